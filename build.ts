@@ -1,0 +1,45 @@
+// Compiles dist/feedpipe. Usage: npm run build [-- TARGET]
+import { join } from "node:path";
+import type { BunPlugin } from "bun";
+
+/** Each target's build of LevelDB, in classic-level's `prebuilds` folder. */
+const ADDONS: Record<string, string> = {
+  "linux-x64": "linux-x64/classic-level.node",
+  "linux-arm64": "linux-arm64/classic-level.armv8.node",
+  "darwin-x64": "darwin-x64+arm64/classic-level.node",
+  "darwin-arm64": "darwin-x64+arm64/classic-level.node",
+};
+
+function fail(message: string): never {
+  console.error(`build: ${message}`);
+  process.exit(1);
+}
+
+const here = `${process.platform}-${process.arch}`;
+const target = process.argv[2] ?? here;
+const addon = ADDONS[target] ?? fail(`cannot build for ${target}; the targets are ${Object.keys(ADDONS).join(", ")}`);
+const outfile = join(import.meta.dir, "dist", target === here ? "feedpipe" : `feedpipe-${target}`);
+
+// classic-level looks for its addon on disk at run time. Requiring the file directly puts it into the binary.
+const embedLevel: BunPlugin = {
+  name: "embed-level",
+  setup(build) {
+    build.onLoad({ filter: /classic-level[\\/]binding\.js$/ }, () => ({
+      contents: `module.exports = require("./prebuilds/${addon}");`,
+      loader: "js",
+    }));
+  },
+};
+
+const mode = process.env.MODE === "jit" ? { trim: true } : { aot: true, trim: true };
+const result = await Bun.build({
+  entrypoints: [join(import.meta.dir, "src/main.ts")],
+  format: "esm",
+  bytecode: process.env.MODE === "jit",
+  plugins: [embedLevel],
+  throw: false,
+  compile: { outfile, autoloadDotenv: false, autoloadBunfig: false, ...mode },
+});
+for (const message of result.logs) console.error(message);
+if (!result.success) fail("compiling failed");
+console.error(`built ${outfile} (${Math.round(Bun.file(outfile).size / 1e6)} MB)`);

@@ -1,0 +1,41 @@
+import { MAX_NESTING, tooDeep } from "./limits.ts";
+
+export type JsonObject = Record<string, unknown>;
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const lossy = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
+  return lossy ? context?.source : value;
+}
+
+function checkNesting(value: unknown, depth: number): void {
+  if (typeof value !== "object" || value === null) return;
+  if (depth > MAX_NESTING) throw tooDeep();
+  for (const member of Array.isArray(value) ? value : Object.values(value)) checkNesting(member, depth + 1);
+}
+
+/** Reads JSON from outside. Integers that a double cannot hold become strings, so that they keep their digits. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  checkNesting(value, 1);
+  return /(?:^|[:,[])\s*-?\d{16}/.test(text) ? JSON.parse(text, keepDigits) : value;
+}
+
+/** The object in a reply's body, or undefined if it holds anything else. */
+export function objectIn(body: Buffer): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(body.toString());
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}
+
+/** JSON that does not depend on the order of keys. */
+export const canonicalJson = (value: unknown): string => JSON.stringify(value, sortKeys);

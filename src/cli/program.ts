@@ -1,0 +1,64 @@
+import { Command, CommanderError, Option } from "commander";
+import { version } from "../../package.json";
+import { codeOf, EXIT, explain, Fatal } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+import { loadConfig } from "../config/load.ts";
+import { redact } from "../telemetry/secrets.ts";
+import { check } from "./check.ts";
+import { runDaemon } from "./daemon.ts";
+import { runOnce } from "./once.ts";
+import { rejected } from "./rejected.ts";
+import { logAsConfigured, services } from "./services.ts";
+import { writeError } from "./terminal.ts";
+
+const EXIT_CODES = `
+Exit codes: 0 done; 1 a feed failed or an event was rejected; 64 wrong usage;
+75 events are still queued, or another feedpipe holds the state; 78 bad configuration.`;
+
+function run(file: string, { once }: { once?: boolean }): Promise<number> {
+  const config = loadConfig(file);
+  logAsConfigured(config);
+  return once ? runOnce(config) : runDaemon(config);
+}
+
+function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Command {
+  const program = new Command("feedpipe")
+    .description("Polls feeds, and delivers each new entry once to Splunk HEC and other sinks.")
+    .usage("<config> [--once] | <command>")
+    .version(version)
+    .exitOverride()
+    .enablePositionalOptions()
+    .showHelpAfterError("Run feedpipe --help for the usage.")
+    .addHelpText("after", EXIT_CODES)
+    .argument("<config>", "the TOML config file; runs the daemon")
+    .option("--once", "poll every feed once, deliver, and exit")
+    .action((file, options) => finish(run(file, options)));
+  const command = (name: string, description: string) =>
+    program.command(name).description(description).argument("<config>", "the TOML config file");
+
+  command("check", "report every problem in a config").action((file) => finish(check(file)));
+  command("rejected", "print the rejected events as JSON lines")
+    .option("--retry", "queue them again")
+    .option("--sink <name>", "with --retry: only this sink's, and give it those of removed sinks")
+    .addOption(new Option("--drop", "delete them").conflicts("retry"))
+    .action((file, options) => finish(rejected(file, options)));
+  return program;
+}
+
+export function reportFailure(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  // Whoever read the output, such as `head`, has seen enough.
+  if (codeOf(error) === "EPIPE") return EXIT.done;
+  if (services.log.format === "json") services.log.error(explain(error));
+  else writeError(`feedpipe: ${redact(explain(error)).replace(/[^\n]+/g, printable)}`);
+  return error instanceof Fatal ? error.exitCode : EXIT.failed;
+}
+
+/** Returns the exit code. */
+export async function main(args: string[]): Promise<number> {
+  let exitCode: number = EXIT.done;
+  const program = buildProgram(async (work) => {
+    exitCode = await work;
+  });
+  return program.parseAsync(args, { from: "user" }).then(() => exitCode, reportFailure);
+}

@@ -1,0 +1,90 @@
+// Filters and transforms an event, and decides which sinks get it.
+import { explain } from "../base/errors.ts";
+import { type Expression, isTrue } from "../base/expression.ts";
+import { isObject, type JsonObject } from "../base/json.ts";
+import type { FeedBlock, SinkConfig } from "../config/config.ts";
+import type { Log } from "../telemetry/log.ts";
+import { forExpressions, limitSize, withFields } from "./event.ts";
+
+/** What one sink is to do with an event: queue this JSON, or list the event as rejected. */
+export type Leg = { sink: SinkConfig; json: string } | { sink: SinkConfig; failure: string };
+
+export interface Routed {
+  /** The event after `transform`, or undefined if `filter` dropped it or an expression failed. */
+  event: JsonObject | undefined;
+  legs: Leg[];
+}
+
+const warned = new WeakSet<Expression>();
+
+async function holds(expression: Expression, event: JsonObject, key: string, log: Log): Promise<boolean> {
+  const value = await expression.evaluate(forExpressions(event), key);
+  if (value === undefined && !warned.has(expression)) {
+    warned.add(expression);
+    log.warn(`${key} yields no value, which counts as false; is a field's name mistyped?`, {
+      [key]: expression.source,
+    });
+  }
+  return isTrue(value);
+}
+
+async function transformed(event: JsonObject, transform: Expression): Promise<JsonObject> {
+  const fields = await transform.evaluate(forExpressions(event), "transform");
+  if (fields === undefined) return event;
+  if (!isObject(fields) || fields._jsonata_lambda)
+    throw new Error("transform failed: it must yield an object of fields");
+  return withFields(event, fields);
+}
+
+/** `xml` is sent in place of the event, if it is given. */
+export function encodeFor(sinks: SinkConfig[], event: JsonObject, xml: string | undefined): Leg[] {
+  const whole = JSON.stringify(xml ?? event);
+  let limited: string | undefined;
+  return sinks.map((sink) => {
+    if (sink.type.forRecords) return { sink, json: whole };
+    limited ??= limitSize(xml ?? event, whole);
+    return { sink, json: limited };
+  });
+}
+
+export const hasExpressions = ({ settings, sinks }: FeedBlock): boolean =>
+  Boolean(settings.filter || settings.transform || sinks.some((sink) => sink.settings.when));
+
+export async function route(
+  original: JsonObject,
+  xml: string | undefined,
+  { filter, transform }: Partial<FeedBlock["settings"]>,
+  sinks: SinkConfig[],
+  log: Log,
+): Promise<Routed> {
+  try {
+    if (filter && !(await holds(filter, original, "filter", log))) return { event: undefined, legs: [] };
+    const event = transform ? await transformed(original, transform) : original;
+    const failed: Leg[] = [];
+    const chosen: SinkConfig[] = [];
+    for (const sink of sinks) {
+      try {
+        if (!sink.settings.when || (await holds(sink.settings.when, event, "when", log))) chosen.push(sink);
+      } catch (error) {
+        failed.push({ sink, failure: explain(error) });
+      }
+    }
+    return { event, legs: [...encodeFor(chosen, event, xml), ...failed] };
+  } catch (error) {
+    return { event: undefined, legs: sinks.map((sink) => ({ sink, failure: explain(error) })) };
+  }
+}
+
+/** How an event is kept when an expression fails on it, so that a corrected one can run later. */
+export const unroutedJson = (event: JsonObject, xml: string | undefined): string => JSON.stringify({ ...event, xml });
+
+/** Routes such an event again, for one sink. Undefined means that the sink is not to get it. */
+export async function reroute(
+  json: string,
+  block: FeedBlock | undefined,
+  sink: SinkConfig,
+  log: Log,
+): Promise<Leg | undefined> {
+  const { xml, ...event } = JSON.parse(json);
+  return (await route(event, xml, block?.settings ?? {}, [sink], log)).legs[0];
+}

@@ -1,0 +1,5 @@
+import { hecSink } from "./hec/sink.ts";
+import type { SinkType } from "./sink.ts";
+import { stdoutSink } from "./stdout.ts";
+
+export const SINK_TYPES: SinkType[] = [hecSink, stdoutSink];

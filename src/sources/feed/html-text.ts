@@ -1,0 +1,159 @@
+// The text that a reader would see, with paragraphs, list items and table rows on their own lines.
+import { Tokenizer, type TokenizerCallbacks } from "htmlparser2";
+
+type Role = "block" | "cell" | "hidden" | "pre" | "inline";
+
+const ROLES = new Map<string, Role>();
+for (const [role, names] of Object.entries({
+  block:
+    "address article aside blockquote br caption center dd details div dl dt fieldset figcaption figure footer form " +
+    "h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p section summary table tbody tfoot thead tr ul",
+  cell: "td th",
+  hidden: "script style template title iframe noembed noframes",
+  pre: "pre",
+  inline:
+    "a abbr acronym b bdi bdo big blink body cite code del dfn em font html i img ins kbd label mark nobr q s samp " +
+    "small span strike strong sub sup time tt u var wbr",
+})) {
+  for (const name of names.split(" ")) ROLES.set(name, role as Role);
+}
+
+const NEWLINE = 10;
+const SPACE = 32;
+const NO_BREAK_SPACE = 160;
+const REUSED_BUFFER = new Uint16Array(1 << 16);
+
+/** Collects text one code unit at a time, which collapses white space with no second pass. */
+class TextWriter implements TokenizerCallbacks {
+  private html = "";
+  private units = REUSED_BUFFER;
+  private length = 0;
+  /** The separator owed before the next visible character, or 0. */
+  private gap = 0;
+  private openPre = 0;
+  private hiddenBy = "";
+  private tagStart = -1;
+  private isTitle = false;
+  private unclosed: Set<string> | undefined;
+  private readonly tokenizer = new Tokenizer({ recognizeSelfClosing: true }, this);
+
+  convert(html: string, isTitle: boolean): string {
+    this.html = html;
+    this.isTitle = isTitle;
+    this.units = html.length <= REUSED_BUFFER.length ? REUSED_BUFFER : new Uint16Array(html.length);
+    this.length = this.gap = this.openPre = 0;
+    this.hiddenBy = "";
+    this.tagStart = -1;
+    this.tokenizer.write(html);
+    this.tokenizer.end();
+    this.tokenizer.reset();
+    const text = Buffer.from(this.units.buffer, 0, this.length * 2).toString("utf16le");
+    this.html = "";
+    this.units = REUSED_BUFFER;
+    this.unclosed = undefined;
+    return text;
+  }
+
+  ontext(start: number, end: number): void {
+    if (this.hiddenBy || start < 0) return;
+    for (let at = start; at < end; at++) this.put(this.html.charCodeAt(at));
+  }
+
+  ontextentity(codePoint: number): void {
+    if (this.hiddenBy) return;
+    const character = String.fromCodePoint(codePoint);
+    for (let at = 0; at < character.length; at++) this.put(character.charCodeAt(at));
+  }
+
+  onopentagname(start: number, end: number): void {
+    if (this.hiddenBy) return;
+    const name = this.html.slice(start, end).toLowerCase();
+    const role = ROLES.get(name);
+    if (role === "hidden" && this.isClosed(name, end)) this.hiddenBy = name;
+    // Authors forget to escape: "Vec<T>" in a title, "<ann@example.com>", or a lone "<script>" in an advisory.
+    else if (role === "hidden" || (!role && (this.isTitle || /@|:$/.test(name)))) this.tagStart = start - 1;
+    else this.separate(role);
+    if (role === "pre") this.openPre++;
+  }
+
+  onopentagend(end: number): void {
+    if (this.tagStart >= 0) this.ontext(this.tagStart, end + 1);
+    this.tagStart = -1;
+  }
+
+  onselfclosingtag(end: number): void {
+    this.onopentagend(end);
+  }
+
+  onclosetag(start: number, end: number): void {
+    const name = this.html.slice(start, end).toLowerCase();
+    if (this.hiddenBy) {
+      if (name === this.hiddenBy) this.hiddenBy = "";
+      return;
+    }
+    const role = ROLES.get(name);
+    if (role === "pre" && this.openPre > 0) this.openPre--;
+    if (!role && this.isTitle) this.ontext(start - 2, Math.min(end + 1, this.html.length));
+    this.separate(role);
+  }
+
+  /** Feeds that escape their CDATA markers mean what is inside. */
+  oncdata(start: number, end: number, endOffset: number): void {
+    this.ontext(start, end - endOffset);
+  }
+
+  /** A comment that is never closed would hide all that follows. */
+  oncomment(start: number, end: number): void {
+    if (end >= this.html.length) this.ontext(start, end);
+  }
+
+  onend(): void {}
+  onattribdata(): void {}
+  onattribentity(): void {}
+  onattribend(): void {}
+  onattribname(): void {}
+  ondeclaration(): void {}
+  onprocessinginstruction(): void {}
+
+  private isClosed(name: string, from: number): boolean {
+    if (this.unclosed?.has(name)) return false;
+    const closingTag = new RegExp(`</${name}`, "gi");
+    closingTag.lastIndex = from;
+    if (closingTag.test(this.html)) return true;
+    this.unclosed = (this.unclosed ?? new Set()).add(name);
+    return false;
+  }
+
+  private separate(role: Role | undefined): void {
+    if (role === "block" || role === "pre") this.gap = this.isTitle ? SPACE : NEWLINE;
+    else if (role === "cell") this.gap ||= SPACE;
+  }
+
+  private put(unit: number): void {
+    if (unit <= SPACE || unit === NO_BREAK_SPACE) {
+      const isBlank = unit === SPACE || unit === 9 || unit === NO_BREAK_SPACE;
+      if (this.openPre === 0 || this.isTitle || !isBlank) {
+        if (unit === NEWLINE && this.openPre > 0) this.separate("pre");
+        else if (isBlank || unit === NEWLINE || unit === 13) this.gap ||= SPACE;
+        return;
+      }
+    }
+    if (this.gap !== 0 && this.length > 0) this.units[this.length++] = this.gap;
+    this.gap = 0;
+    this.units[this.length++] = unit;
+  }
+}
+
+const writer = new TextWriter();
+
+function convert(html: string, isTitle: boolean): string {
+  // A "<" with no ">" after it starts no tag, as in "a<b", but the tokenizer would drop all that follows.
+  const tail = html.lastIndexOf(">") + 1;
+  const safe = html.includes("<", tail) ? html.slice(0, tail) + html.slice(tail).replaceAll("<", "&lt;") : html;
+  return writer.convert(safe, isTitle).trim();
+}
+
+export const htmlToText = (html: string): string => convert(html, false);
+
+/** One line. What is in angle brackets but is no HTML element stays. */
+export const htmlToTitle = (html: string): string => convert(html, true);

@@ -1,0 +1,66 @@
+// Finds the entries of an Atom, RSS or RDF tree. The strict and the lenient reader both end here.
+import { MINUTE } from "../../base/clock.ts";
+import { fingerprint } from "../../base/hash.ts";
+import { checkEntryCount } from "../../base/limits.ts";
+import type { Entry, FeedDocument, Item } from "../entry.ts";
+import { type Child, Children, trimmedText } from "./children.ts";
+import { hasScheme } from "./fields.ts";
+import { Scope } from "./scope.ts";
+import { flatten, localName, type XmlElement } from "./xml.ts";
+import { authorOf, FEED_AUTHORS, type FeedContext, linkOf, mapEntry, TITLES } from "./xml-entry.ts";
+import { titleOf } from "./xml-text.ts";
+
+/** An Atom entry may also stand alone as a document. */
+export const FEED_ROOTS = /^(?:[^:]*:)?(?:rss|feed|rdf|entry)$/i;
+
+class XmlItem implements Item {
+  readonly raw: string;
+
+  constructor(
+    private readonly element: XmlElement,
+    private readonly scope: Scope,
+    private readonly feed: FeedContext,
+  ) {
+    this.raw = fingerprint(flatten(element));
+  }
+
+  read(): Entry {
+    return mapEntry(this.element, this.scope, this.feed);
+  }
+
+  xml(): string {
+    const attributes = { ...this.scope.declarations(), ...this.element.attributes };
+    return Bun.XML.stringify({ ...this.element, attributes });
+  }
+}
+
+/** Entries belong directly in the channel or the root, but publishers also wrap them, or leave a sibling open. */
+function collectEntries(children: Children, entryName: string, found: Child[]): Child[] {
+  for (const child of children.list) {
+    if (child.name === entryName || child.name === `rss:${entryName}`) found.push(child);
+    else if (child.element.children.length > 0 && !child.name.includes(":")) {
+      collectEntries(new Children(child.element, child.scope), entryName, found);
+    }
+  }
+  return found;
+}
+
+export function readXmlFeed(served: XmlElement, base: string | undefined, complete: boolean): FeedDocument {
+  const root = localName(served.name) === "entry" ? { name: "feed", attributes: {}, children: [served] } : served;
+  const isAtom = localName(root.name) === "feed";
+  const top = new Children(root, Scope.ofRoot(root, isAtom ? "atom" : "rss", base));
+  const channel = top.inside("channel") ?? top;
+  const entries = collectEntries(top, isAtom ? "entry" : "item", []);
+  checkEntryCount(entries.length);
+
+  const feed = { isAtom, authors: channel.all(FEED_AUTHORS, authorOf) };
+  // A file has no URL, so its relative links start from the site that it names.
+  const site = base === undefined ? linkOf(channel)?.url : undefined;
+  const scopeOf = ({ scope }: Child) => (!scope.base && site && hasScheme(site) ? scope.withBase(site) : scope);
+  return {
+    title: channel.first(TITLES, (child) => titleOf(child, isAtom)),
+    items: entries.map((entry) => new XmlItem(entry.element, scopeOf(entry), feed)),
+    ttl: Number(channel.first(["ttl"], trimmedText)) * MINUTE || undefined,
+    complete,
+  };
+}
