@@ -31,15 +31,17 @@ const embedLevel: BunPlugin = {
   },
 };
 
-const mode = process.env.MODE === "jit" ? { trim: true } : { aot: true, trim: true };
+// Ahead-of-time code starts sooner and takes less CPU and memory, but Bun makes it only for the machine it runs on.
+const mode = target === here ? { aot: true, trim: true } : { target: `bun-${target}` as Bun.Build.CompileTarget };
 const result = await Bun.build({
   entrypoints: [join(import.meta.dir, "src/main.ts")],
   format: "esm",
-  bytecode: process.env.MODE === "jit",
   plugins: [embedLevel],
   throw: false,
   compile: { outfile, autoloadDotenv: false, autoloadBunfig: false, ...mode },
 });
-for (const message of result.logs) console.error(message);
-if (!result.success) fail("compiling failed");
+if (!result.success) {
+  for (const message of result.logs) if (message.level === "error") console.error(message);
+  fail(target === here ? "compiling failed" : `cannot build for ${target}, whose Bun runtime has to be downloaded`);
+}
 console.error(`built ${outfile} (${Math.round(Bun.file(outfile).size / 1e6)} MB)`);
