@@ -18,7 +18,8 @@ function fail(message: string): never {
 const here = `${process.platform}-${process.arch}`;
 const target = process.argv[2] ?? here;
 const addon = ADDONS[target] ?? fail(`cannot build for ${target}; the targets are ${Object.keys(ADDONS).join(", ")}`);
-const outfile = join(import.meta.dir, "dist", target === here ? "feedpipe" : `feedpipe-${target}`);
+const outfile =
+  process.env.FEEDPIPE_OUTFILE ?? join(import.meta.dir, "dist", target === here ? "feedpipe" : `feedpipe-${target}`);
 
 // classic-level looks for its addon on disk at run time. Requiring the file directly puts it into the binary.
 const embedLevel: BunPlugin = {
@@ -38,7 +39,7 @@ const result = await Bun.build({
   format: "esm",
   plugins: [embedLevel],
   throw: false,
-  compile: { outfile, autoloadDotenv: false, autoloadBunfig: false, ...mode },
+  compile: { outfile, execArgv: ["--use-system-ca"], autoloadDotenv: false, autoloadBunfig: false, ...mode },
 });
 if (!result.success) {
   for (const message of result.logs) if (message.level === "error") console.error(message);

@@ -1,12 +1,64 @@
-import { EXIT } from "../base/errors.ts";
+import { SECOND } from "../base/clock.ts";
+import { EXIT, explain } from "../base/errors.ts";
 import { writeOut } from "../base/stdout.ts";
-import { plural } from "../base/text.ts";
+import { plural, printable } from "../base/text.ts";
+import type { Config, FeedConfig, SinkConfig } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
-import { logAsConfigured } from "./services.ts";
+import { dryRun } from "../pipeline/dry-run.ts";
+import { openSink } from "../pipeline/engine.ts";
+import { Scheduler } from "../pipeline/scheduler.ts";
+import { redact } from "../telemetry/secrets.ts";
+import { logAsConfigured, services } from "./services.ts";
+import { paint } from "./terminal.ts";
 
-export async function check(file: string): Promise<number> {
+const SINK_TIMEOUT = 30 * SECOND;
+
+async function tryFeed(feed: FeedConfig, folder: string): Promise<string> {
+  let count = 0;
+  await dryRun(feed, services, folder, async ({ items = [] }) => {
+    count = items.length;
+    return false;
+  });
+  return `read ${plural(count, "item")}`;
+}
+
+async function trySink(config: SinkConfig, folder: string): Promise<string> {
+  const sink = await openSink(config, services, folder);
+  await sink.check(AbortSignal.timeout(SINK_TIMEOUT)).finally(() => sink.close?.());
+  return "ready";
+}
+
+/** Returns whether everything answered. */
+async function connect({ feeds, sinks, folder, top }: Config): Promise<boolean> {
+  const trials = [
+    ...sinks.map((sink) => ({ name: `sink ${sink.name}`, host: "", run: () => trySink(sink, folder) })),
+    ...feeds.map((feed) => ({
+      name: `feed ${feed.origin.name}`,
+      host: feed.address.host,
+      run: () => tryFeed(feed, folder),
+    })),
+  ];
+  let allWork = true;
+  const limits = { concurrency: top.concurrency, perHost: top.per_host };
+  const scheduler = new Scheduler<(typeof trials)[number]>(services.clock, limits, async ({ name, run }) => {
+    const [works, detail] = await run().then(
+      (result) => [true, result] as const,
+      (error) => [false, explain(error)] as const,
+    );
+    allWork &&= works;
+    const mark = works ? paint("green", "ok  ") : paint("red", "FAIL");
+    // With the output closed, the exit code is still worth having.
+    await writeOut(`${mark} ${printable(redact(`${name}: ${detail}`))}\n`).catch(() => {});
+    return undefined;
+  });
+  scheduler.add(trials.map((trial) => ({ id: trial, host: trial.host, due: 0 })));
+  await scheduler.finished();
+  return allWork;
+}
+
+export async function check(file: string, options: { connect?: boolean }): Promise<number> {
   const config = loadConfig(file);
   logAsConfigured(config);
   await writeOut(`${file} is valid: ${plural(config.feeds.length, "feed")}, ${plural(config.sinks.length, "sink")}\n`);
-  return EXIT.done;
+  return !options.connect || (await connect(config)) ? EXIT.done : EXIT.failed;
 }

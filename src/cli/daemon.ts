@@ -1,22 +1,127 @@
+// Start-up, reload and shutdown, in order.
 import { version } from "../../package.json";
-import { EXIT } from "../base/errors.ts";
+import { every } from "../base/clock.ts";
+import { EXIT, explain } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
 import type { Config } from "../config/config.ts";
-import { services } from "./services.ts";
+import { loadConfig } from "../config/load.ts";
+import type { Engine } from "../pipeline/engine.ts";
+import { Health } from "../pipeline/health.ts";
+import { connectToSystemd, type Notify, watchdogPeriod } from "../telemetry/systemd.ts";
+import { listen, type Probes } from "./listener.ts";
+import { logAsConfigured, services } from "./services.ts";
 import { openSession, stopRequested } from "./session.ts";
 
-export async function runDaemon(config: Config): Promise<number> {
-  const { log } = services;
-  const stop = stopRequested();
-  const session = await Promise.race([openSession(config, "daemon"), stop]);
-  if (session === "stop") return EXIT.done;
-  const { engine } = session;
-  try {
-    await Promise.race([engine.configure(config), stop]);
-    log.info("started", { version, feeds: config.feeds.length, sinks: config.sinks.length });
-    await Promise.race([stop, engine.store.database.failed]);
-  } finally {
-    await session.end(config.top.drain_timeout);
+const { clock, log } = services;
+
+class Daemon implements Probes {
+  private phase: "starting" | "running" | "stopping" = "starting";
+  private engine: Engine | undefined;
+  private health: Health | undefined;
+  private registry: ReturnType<Probes["metrics"]> | undefined;
+  private stopListening = () => {};
+  private readonly started = Promise.withResolvers<void>();
+  private reloads = this.started.promise;
+
+  constructor(
+    private readonly file: string,
+    private config: Config,
+    private readonly notify: Notify,
+  ) {}
+
+  healthz = () => this.health?.problem();
+  readyz = () => (this.phase === "running" ? this.healthz() : this.phase);
+
+  async metrics(): ReturnType<Probes["metrics"]> {
+    const { engine } = this;
+    if (!engine) return undefined;
+    this.registry ??= import("../pipeline/metrics.ts").then(({ createMetrics }) =>
+      createMetrics(engine.store, engine.counters, () => clock.now()),
+    );
+    return this.registry;
   }
-  log.info("stopped");
+
+  async run(stop: Promise<"stop">): Promise<void> {
+    const session = await Promise.race([openSession(this.config, "daemon"), stop]);
+    if (session === "stop") return;
+    const { engine } = session;
+    this.engine = engine;
+    this.health = new Health(engine.store, engine.counters, clock);
+    const period = watchdogPeriod();
+    const stopWatchdog = period ? every(clock, period, () => this.feedWatchdog()) : undefined;
+    try {
+      this.stopListening = listen(this.config.top.listen, this);
+      if (this.config.top.listen) await this.metrics();
+      await Promise.race([engine.configure(this.config).then(() => this.announce("started")), stop]);
+      await Promise.race([stop, engine.store.database.failed]);
+    } finally {
+      this.phase = "stopping";
+      const { drain_timeout } = this.config.top;
+      this.notify({ STOPPING: 1, EXTEND_TIMEOUT_USEC: (drain_timeout + 30_000) * 1000 });
+      this.health.stop();
+      await session.end(drain_timeout);
+      stopWatchdog?.();
+      this.stopListening();
+    }
+    log.info("stopped");
+  }
+
+  /** Reloads take turns, and wait for the start. */
+  reloadSoon(): void {
+    this.reloads = this.reloads.then(() => this.reload());
+  }
+
+  private async reload(): Promise<void> {
+    if (this.phase !== "running") return;
+    this.notify({ RELOADING: 1 });
+    try {
+      const next = loadConfig(this.file);
+      if (!Bun.deepEquals(next.state, this.config.state)) throw new Error("the state can move only with a restart");
+      this.moveListener(next);
+      await this.engine?.configure(next);
+      this.config = next;
+      logAsConfigured(next);
+      this.announce("reloaded");
+    } catch (error) {
+      log.error("reload failed; the old config stays in force", { error: explain(error).replace(/\n\s*/g, " | ") });
+      this.notify({ READY: 1, STATUS: "reload failed; the old config stays in force" });
+    }
+  }
+
+  private moveListener({ top }: Config): void {
+    if (Bun.deepEquals(top.listen, this.config.top.listen)) return;
+    this.stopListening();
+    try {
+      this.stopListening = listen(top.listen, this);
+    } catch (error) {
+      this.stopListening = listen(this.config.top.listen, this);
+      throw error;
+    }
+  }
+
+  private announce(what: string): void {
+    if (this.phase === "stopping") return;
+    this.phase = "running";
+    const { feeds, sinks } = this.config;
+    log.info(what, { version, feeds: feeds.length, sinks: sinks.length });
+    this.notify({ READY: 1, STATUS: this.summary() });
+    this.started.resolve();
+  }
+
+  private summary(): string {
+    return this.healthz() ?? `${plural(this.config.feeds.length, "feed")}, ${plural(this.config.sinks.length, "sink")}`;
+  }
+
+  private feedWatchdog(): void {
+    this.notify({ ...(this.health?.hang() ? {} : { WATCHDOG: 1 }), STATUS: this.summary() });
+  }
+}
+
+export async function runDaemon(file: string, config: Config): Promise<number> {
+  const stop = stopRequested();
+  let daemon: Daemon | undefined;
+  process.on("SIGHUP", () => daemon?.reloadSoon());
+  daemon = new Daemon(file, config, await connectToSystemd());
+  await daemon.run(stop);
   return EXIT.done;
 }

@@ -6,9 +6,13 @@ import { loadConfig } from "../config/load.ts";
 import { redact } from "../telemetry/secrets.ts";
 import { check } from "./check.ts";
 import { runDaemon } from "./daemon.ts";
+import { forget } from "./forget.ts";
+import { health } from "./health.ts";
 import { runOnce } from "./once.ts";
+import { preview } from "./preview.ts";
 import { rejected } from "./rejected.ts";
 import { logAsConfigured, services } from "./services.ts";
+import { status } from "./status.ts";
 import { writeError } from "./terminal.ts";
 
 const EXIT_CODES = `
@@ -18,7 +22,7 @@ Exit codes: 0 done; 1 a feed failed or an event was rejected; 64 wrong usage;
 function run(file: string, { once }: { once?: boolean }): Promise<number> {
   const config = loadConfig(file);
   logAsConfigured(config);
-  return once ? runOnce(config) : runDaemon(config);
+  return once ? runOnce(config) : runDaemon(file, config);
 }
 
 function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Command {
@@ -36,12 +40,27 @@ function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Com
   const command = (name: string, description: string) =>
     program.command(name).description(description).argument("<config>", "the TOML config file");
 
-  command("check", "report every problem in a config").action((file) => finish(check(file)));
+  command("check", "report every problem in a config")
+    .option("--connect", "also try each feed and each sink's credentials; sends no event")
+    .action((file, options) => finish(check(file, options)));
+  program
+    .command("preview")
+    .description("print a feed's events; touches no state and no sink")
+    .argument("<url|file|config>", "a feed, or a config file with --feed")
+    .option("--feed <name>", "the feed of the config to show")
+    .action((target, options) => finish(preview(target, options)));
+  command("status", "show each feed and each sink's queue")
+    .option("--json", "print JSON")
+    .action((file, options) => finish(status(file, options)));
   command("rejected", "print the rejected events as JSON lines")
     .option("--retry", "queue them again")
     .option("--sink <name>", "with --retry: only this sink's, and give it those of removed sinks")
     .addOption(new Option("--drop", "delete them").conflicts("retry"))
     .action((file, options) => finish(rejected(file, options)));
+  command("forget", "clear one feed's memory, so that all it lists is sent again")
+    .argument("<feed>", "the feed's name")
+    .action((file, feed) => finish(forget(file, feed)));
+  command("health", "exit 0 if the daemon runs and is healthy").action((file) => finish(health(file)));
   return program;
 }
 

@@ -90,14 +90,22 @@ export const loadConfig = (file: string, environment: Environment = process.env)
 /** Where the systemd unit keeps its config and its state. A shell outside the service has no `$STATE_DIRECTORY`. */
 const SERVICE = { config: "/etc/feedpipe", state: "/var/lib/feedpipe" };
 
-/** Finds the state and reads nothing else of the file, so that it needs none of its secrets. */
-export function findState(file: string, environment: Environment = process.env): StateLocation {
+/** Reads a few top-level keys and nothing else of the file, so that it needs none of its secrets. */
+function readKeys<Keys extends z.ZodRawShape>(file: string, keys: Keys, environment: Environment) {
   const parsed = readToml(file);
+  parsed.state_dir ??= stateDirIn(parsed.persistence);
   const problems = new Problems();
   const variables = new Variables(environment, dirname(resolve(file)), problems);
-  const wanted = { state_dir: parsed.state_dir ?? stateDirIn(parsed.persistence) };
-  const keys = problems.check(z.object(stateKeys), variables.expand(wanted, []), (path) => path);
+  const wanted = Object.fromEntries(Object.keys(keys).map((key) => [key, parsed[key]]));
+  const values = problems.check(z.object(keys), variables.expand(wanted, []), (path) => path);
   problems.throwIfAny(file);
-  const ofService = dirname(resolve(file)) === SERVICE.config && existsSync(SERVICE.state);
-  return locateState(file, keys ?? {}, ofService ? { STATE_DIRECTORY: SERVICE.state, ...environment } : environment);
+  return values as z.output<z.ZodObject<Keys>>;
 }
+
+export function findState(file: string, environment: Environment = process.env): StateLocation {
+  const ofService = dirname(resolve(file)) === SERVICE.config && existsSync(SERVICE.state);
+  const keys = readKeys(file, stateKeys, environment);
+  return locateState(file, keys, ofService ? { STATE_DIRECTORY: SERVICE.state, ...environment } : environment);
+}
+
+export const findListener = (file: string) => readKeys(file, { listen: topKeys.listen }, process.env).listen;

@@ -48,7 +48,7 @@ export class Variables {
     const failures: string[] = [];
     let growth = 0;
     const expanded = text.replace(
-      /\$\$|\$\{([^}]*)(\}?)/g,
+      /\$\$|\$\{((?:\$\{[^}]*\}|[^}])*)(\}?)/g,
       (written, inside: string | undefined, brace, offset: number) => {
         let value = "$";
         try {
@@ -80,7 +80,8 @@ export class Variables {
 
   private lookUp(inside: string): string {
     if (inside.startsWith("file:")) {
-      return decodeText(readFileSync(resolve(this.folder, inside.slice(5)))).replace(/\r?\n$/, "");
+      const path = inside.slice(5).replace(/\$\{([^}]*)\}/g, (_, inner: string) => this.lookUp(inner));
+      return decodeText(readFileSync(resolve(this.folder, path))).replace(/\r?\n$/, "");
     }
     const [, name, fallback] = /^([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inside) ?? [];
     if (!name) throw new Error('expected ${NAME}, ${NAME:-default} or ${file:PATH}; write "$$" for a dollar');

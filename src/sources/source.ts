@@ -86,7 +86,7 @@ export const feedKeys = {
   interval: duration
     .refine((ms) => ms >= 100, "must be at least 100ms")
     .optional()
-    .meta({ default: "5m", description: "Time between polls, from `100ms`." }),
+    .describe("Time between polls, from `100ms`. Unset, `5m`, which a server's cache hints may lengthen to `1h`."),
   timeout: duration.prefault("30s").describe("For one request or query. It covers connecting, redirects and the body."),
   backfill: z
     .union([choice(["all", "none"]), z.int().min(0)], { error: 'expected "all", "none" or a number of entries' })

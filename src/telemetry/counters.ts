@@ -11,8 +11,15 @@ export class Counters {
   readonly polls: Record<PollOutcome, number> = { read: 0, unchanged: 0, failed: 0 };
   readonly entries = { new: 0, updated: 0, filtered: 0, skipped: 0 };
   readonly sinks = new Map<string, SinkCounters>();
-  /** Told how many milliseconds after it was due each poll began. */
-  onLag: ((ms: number) => void) | undefined;
+  /** Times that the scheduler has turned to a feed. */
+  turns = 0;
+  observeLag: ((ms: number) => void) | undefined;
+
+  /** A poll begins, this many milliseconds after it was due. */
+  onLag(ms: number): void {
+    this.turns++;
+    this.observeLag?.(ms);
+  }
 
   sink(name: string): SinkCounters {
     return this.sinks.getOrInsertComputed(name, () => new SinkCounters());

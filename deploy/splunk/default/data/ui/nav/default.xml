@@ -1,0 +1,5 @@
+<nav>
+  <view name="feeds" default="true"/>
+  <view name="alerts"/>
+  <view name="search"/>
+</nav>
