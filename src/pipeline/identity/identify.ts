@@ -123,7 +123,9 @@ function revise(seen: Sighting, known: Mark, rules: Rules, restamps: boolean, sh
   if (!rules.records) {
     mark.texts = textChanged ? withLast(known.texts, seen.text) : known.texts;
     mark.wholes = withLast(known.wholes, seen.whole);
-    if (isEcho) mark.date = known.date;
+    // A stale copy must not wind the date back, or the next earlier text would look newer than the last revision.
+    const isStaleCopy = sameText && !restamps && known.texts.length > 1 && known.wholes.includes(seen.whole);
+    if (isEcho || (isStaleCopy && !isNewer(seen, known))) mark.date = known.date;
   }
   return { sighting: seen, mark, change: updated ? "updated" : undefined };
 }
@@ -133,7 +135,9 @@ export function identify(all: Sighting[], known: Known): Identified {
   const sightings = withoutCopies(all, unchanged);
   const listedIds = new Set([...unchanged, ...missing].map(markId));
   const filedById = new Map(cabinet.marks().map((mark) => [markId(mark), mark]));
-  const filed = [...filedById.values()].filter((mark) => !listedIds.has(markId(mark)));
+  // Sweeps are rare, so a mark may outlast its retention. A record's age lags, and is left to the sweep.
+  const isExpired = ({ seenAt = now }: Mark) => known.listing !== "none" && now - seenAt > rules.retention;
+  const filed = [...filedById.values()].filter((mark) => !listedIds.has(markId(mark)) && !isExpired(mark));
   const { keyCounts, isShared } = sharedKeys(sightings, unchanged, [...missing, ...filed], cabinet);
   const pairs = match(sightings, { rules, missing, filed, keyCounts, isShared, restamps: known.restamps });
   const restamps =
@@ -151,6 +155,7 @@ export function identify(all: Sighting[], known: Known): Identified {
 
   const flag = (mark: Mark) => (!mark.shared && isShared(mark.key) ? { ...mark, shared: true } : mark);
   const paired = new Set(pairs.values());
+  for (const mark of filedById.values()) if (isExpired(mark)) cabinet.remove(mark);
   for (const mark of filed) {
     if (paired.has(mark) || flag(mark) === mark) continue;
     cabinet.remove(mark);
