@@ -1,7 +1,7 @@
 // Under Bun, plain "undici" is a stand-in that ignores dispatchers, and with them CAs and proxies.
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici/index.js";
 import { version } from "../../package.json";
-import type { Clock } from "../base/clock.ts";
+import type { Cancel, Clock } from "../base/clock.ts";
 import { tooLarge } from "../base/limits.ts";
 import type { Tls } from "../base/tls.ts";
 import { AddressGuard, type Resolver, systemResolver } from "./addresses.ts";
@@ -60,7 +60,7 @@ export class HttpClient {
   send(request: HttpRequest, signal: AbortSignal): Promise<Reply> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      const { url, method, headers, body, maxSize, timeout } = request;
+      const { url, method, headers, body, maxSize } = request;
       const dispatcher = this.dispatcher(request);
       const chunks: Buffer[] = [];
       let received = 0;
@@ -69,10 +69,6 @@ export class HttpClient {
       let running: Dispatcher.DispatchController | undefined;
       let failure: Error | undefined;
 
-      const release = () => {
-        cancelTimer();
-        signal.removeEventListener("abort", onAbort);
-      };
       const fail = (error: Error) => {
         if (failure) return;
         failure = error;
@@ -84,11 +80,7 @@ export class HttpClient {
         release();
         resolve({ status, headers: replyHeaders, body: Buffer.concat(chunks, received), cutOff });
       };
-      const onAbort = () => fail(signal.reason);
-      const cancelTimer = this.clock.after(request.startedAt + timeout - this.clock.now(), () =>
-        fail(new Error(`timed out after ${timeout / 1000} s`)),
-      );
-      signal.addEventListener("abort", onAbort);
+      const release = this.watch(request, signal, fail);
 
       dispatcher.dispatch(
         { origin: url.origin, path: url.pathname + url.search, method, headers, body },
@@ -113,10 +105,31 @@ export class HttpClient {
     });
   }
 
+  /** Holds other work that belongs to a request, such as a look-up, to its timeout and signal. */
+  within<T>(request: HttpRequest, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const release = this.watch(request, signal, reject);
+      work().then(resolve, reject).finally(release);
+    });
+  }
+
   /** Lets running requests finish. Later ones get new connections. */
   closeConnections(): void {
     for (const pools of this.pools.values()) for (const pool of pools.values()) pool.close().catch(() => {});
     this.pools.clear();
+  }
+
+  private watch({ startedAt, timeout }: HttpRequest, signal: AbortSignal, fail: (error: Error) => void): Cancel {
+    const onAbort = () => fail(signal.reason);
+    const cancelTimer = this.clock.after(startedAt + timeout - this.clock.now(), () =>
+      fail(new Error(`timed out after ${timeout / 1000} s`)),
+    );
+    signal.addEventListener("abort", onAbort);
+    return () => {
+      cancelTimer();
+      signal.removeEventListener("abort", onAbort);
+    };
   }
 
   private dispatcher({ network, publicOnly = false }: HttpRequest): Dispatcher {

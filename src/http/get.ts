@@ -46,8 +46,8 @@ export async function get(
     if (!location) return { reply, url: request.url };
 
     const url = redirectTarget(location, request.url);
-    const publicOnly = request.publicOnly || (await http.guard.isPublic(request.url));
-    if (publicOnly) await http.guard.refusePrivate(url);
+    const publicOnly = request.publicOnly || (await http.within(first, signal, () => http.guard.isPublic(request.url)));
+    if (publicOnly) await http.within(first, signal, () => http.guard.refusePrivate(url));
     const headers = url.origin === first.url.origin ? { ...first.headers, ...credentials } : first.headers;
     const network =
       url.hostname === first.url.hostname ? first.network : { ...first.network, tls: first.network.tls?.elsewhere };

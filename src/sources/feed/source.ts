@@ -2,7 +2,7 @@ import { explain } from "../../base/errors.ts";
 import { text } from "../../base/keys.ts";
 import { charsetOf } from "../../http/headers.ts";
 import { Downloader, downloadKeys, type Validators } from "../download.ts";
-import { defineSource } from "../source.ts";
+import { defineSource, Throttled } from "../source.ts";
 import { decodeFeed, readFeed } from "./document.ts";
 
 const keys = {
@@ -25,7 +25,7 @@ export const feedSource = defineSource(keys, {
       const { bytes, headers, url, cutOff } = document;
       const base = url && downloader.mask(url.origin + url.pathname + url.search);
       const feed = await readFeed(downloader.mask(decodeFeed(bytes, charsetOf(headers))), base).catch((error) => {
-        throw cutOff ? new Error("the connection broke off", { cause: cutOff }) : error;
+        throw new Throttled(cutOff ? `the connection broke off: ${explain(cutOff)}` : explain(error), quietFor ?? 0);
       });
       const { items, title, ttl } = feed;
       if (!feed.complete) {
