@@ -35,7 +35,7 @@ const ZONES = new Map(
   }).flatMap(([hours, names]) => names.split(" ").map((name) => [name, Number(hours) * 60] as const)),
 );
 
-const WEEKDAY = String.raw`(?:[^\d\s,]+,? ?)??`;
+const WEEKDAY = String.raw`(?:[^\d,]+, ?|[^\d\s,]+ ?)??`;
 const DAY = String.raw`(?<day>\d\d?)(?:st|nd|rd|th|\.)?`;
 const MONTH = String.raw`(?<month>[a-z]{3,9})\.?`;
 const YEAR = String.raw`(?<year>\d{4}|\d\d)`;
@@ -57,7 +57,7 @@ function offsetOf(written: string): number {
   const zone = written.trim();
   const named = zone ? ZONES.get(zone) : 0;
   if (named !== undefined) return named;
-  const offset = /^(?:gmt|utc?)? ?([+-])(\d\d?):?(\d\d)?(?: ?\(.*\)| [a-z]+)?$/.exec(zone);
+  const offset = /^(?:gmt|utc?)? ?([+-])(\d\d?):?(\d\d)?(?: ?\(.*\)| ?\[.*\]| [a-z]+)?$/.exec(zone);
   if (!offset) return ZONES.get(zone.replace(/ ?\(.*\)$/, "") || zone.slice(1, -1)) ?? Number.NaN;
   const [, sign, hours, minutes = 0] = offset;
   if (Number(hours) > 14 || Number(minutes) > 59) return Number.NaN;

@@ -32,6 +32,8 @@ class TextWriter implements TokenizerCallbacks {
   private gap = 0;
   private openPre = 0;
   private hiddenBy = "";
+  /** Of the tag that is being read. */
+  private hidesIfOpen = false;
   private tagStart = -1;
   private isTitle = false;
   private unclosed: Set<string> | undefined;
@@ -66,9 +68,11 @@ class TextWriter implements TokenizerCallbacks {
   }
 
   onopentagname(start: number, end: number): void {
+    this.hidesIfOpen = false;
     if (this.hiddenBy) return;
     const name = this.html.slice(start, end).toLowerCase();
     const role = ROLES.get(name);
+    this.hidesIfOpen = role === "hidden";
     if (role === "hidden" && this.isClosed(name, end)) this.hiddenBy = name;
     // Authors forget to escape: "Vec<T>" in a title, "<ann@example.com>", or a lone "<script>" in an advisory.
     else if (role === "hidden" || (!role && (this.isTitle || /@|:$/.test(name)))) this.tagStart = start - 1;
@@ -82,7 +86,10 @@ class TextWriter implements TokenizerCallbacks {
   }
 
   onselfclosingtag(end: number): void {
-    this.onopentagend(end);
+    if (this.hidesIfOpen) {
+      this.hiddenBy = "";
+      this.tagStart = -1;
+    } else this.onopentagend(end);
   }
 
   onclosetag(start: number, end: number): void {

@@ -25,7 +25,8 @@ function findRoot(text: string): { name: string; start: number } | undefined {
 /** Finds the entries' tags and the root's end, outside CDATA sections and comments. */
 function scan(text: string, rootName: string): { boundaries: Boundary[]; rootEnd: number | undefined } {
   const prefix = /rdf$/i.test(rootName) ? "[\\w.-]+:" : RegExp.escape(rootName.replace(/[^:]*$/, ""));
-  const entryName = `(?:${prefix})?${/feed$/i.test(rootName) ? "entry" : "item"}`;
+  const localEntryName = /feed$/i.test(rootName) ? "entry" : "item";
+  const entryName = `(?:${prefix})?${localEntryName}`;
   const tokens = new RegExp(
     `<!\\[CDATA\\[|<!--|<(/?)(${entryName})(?:\\s[^<>]*)?>|(</${RegExp.escape(rootName)}\\s*>)`,
     "gi",
@@ -36,14 +37,15 @@ function scan(text: string, rootName: string): { boundaries: Boundary[]; rootEnd
   };
   const boundaries: Boundary[] = [];
   let firstName: string | undefined;
-  let entryEnd: ((from: number) => number) | undefined;
+  // A section in the channel is bounded by the first entry's start, and one in an entry by that entry's end.
+  let entryEdge = finder(text, `<${localEntryName}`);
   let rootEnd: number | undefined;
   for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
     const [token, slash, name, endsRoot] = match;
     if (endsRoot) rootEnd = match.index;
     else if (name) {
+      if (!firstName) entryEdge = finder(text, `</${name}>`);
       firstName ??= name.toLowerCase();
-      entryEnd ??= finder(text, `</${name}>`);
       if (name.toLowerCase() !== firstName || token.endsWith("/>")) continue;
       boundaries.push({ closes: slash === "/", start: match.index, end: tokens.lastIndex });
       checkEntryCount(boundaries.length / 2);
@@ -51,8 +53,8 @@ function scan(text: string, rootName: string): { boundaries: Boundary[]; rootEnd
     } else {
       const section = token === "<!--" ? sections.comment : sections.cdata;
       const [end, next] = [section.end(tokens.lastIndex), section.next(tokens.lastIndex)];
-      // An end that comes only after the entry's own, and after another start, belongs to that other section.
-      const unclosed = end === Infinity || (next < end && (entryEnd?.(match.index) ?? Infinity) < next);
+      // An end that comes only after an entry's edge, and after another start, belongs to that other section.
+      const unclosed = end === Infinity || (next < end && entryEdge(match.index) < next);
       if (!unclosed) tokens.lastIndex = end;
     }
   }

@@ -8,6 +8,14 @@ const REFERENCE = /&(?:(#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z_][\w.-]{0,63});)?/
 const PREDEFINED = new Set(["amp", "lt", "gt", "quot", "apos"]);
 export const XML_NAME = "[A-Za-z_\\u00c0-\\ud7ff][\\w:.\\u00c0-\\ud7ff-]*";
 const TAG = new RegExp(`<(/?)(${XML_NAME})(?=\\s|/?>)([^'"<>]*(?:(?:"[^"<]*"|'[^'<]*')[^'"<>]*)*)>`, "y");
+const VALID_NAME = new RegExp(`^${XML_NAME}$`);
+const ATTRIBUTE = /"[^"]*"|'[^']*'|([^\s="']+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?/g;
+/** A tag with a bare "<" in an attribute. The bounds keep a quote that is never closed from costing more. */
+const TAG_WITH_BRACKET = new RegExp(`<()(${XML_NAME})((?:\\s+${XML_NAME}="[^">]{0,1000}"){1,20}\\s*/?)>`, "y");
+/** One of these that is never closed ends where the next begins, so that it does not swallow the entry. */
+const FIELD =
+  /^(?:(?:atom:)?link|title|guid|id|pubdate|published|updated|author|category|enclosure|description|summary|content(?::encoded)?|dc:(?:date|creator)|itunes:image)$/;
+const NEXT_TAGS = new Map<string, RegExp>();
 /** HTML elements that the next one of their kind ends. */
 const ENDS_ITS_LIKE = new Set(["p", "li", "dt", "dd", "tr", "td", "th", "option"]);
 
@@ -48,6 +56,19 @@ function mendNumeric(code: number): string {
   return allowed ? `&#${code};` : "";
 }
 
+/** Quotes every value and drops what is no attribute: a stray quote would make a parser run past the tag's end. */
+function mendAttributes(written: string): string {
+  const slash = written.endsWith("/") ? "/" : "";
+  let mended = "";
+  for (const [, name = "", double, single, bare] of written
+    .slice(0, written.length - slash.length)
+    .matchAll(ATTRIBUTE)) {
+    const value = (double ?? single ?? bare ?? "").replace(/[\t\n]/g, " ");
+    if (VALID_NAME.test(name)) mended += ` ${name}="${value.replaceAll("<", "&lt;").replaceAll('"', "&quot;")}"`;
+  }
+  return mended + slash;
+}
+
 /** Finds the next place of a string, without searching the same stretch twice. */
 export function finder(text: string, sought: string): (from: number) => number {
   let found = -1;
@@ -63,12 +84,34 @@ export function finder(text: string, sought: string): (from: number) => number {
 /** The open elements, so that a closing tag which closes nothing can be dropped. */
 class OpenElements {
   private readonly names: string[] = [];
+  private unclosedField: string | undefined;
 
-  open(name: string, attributes: string): string {
+  constructor(private readonly text: string) {}
+
+  get innermost(): string | undefined {
+    return this.names.at(-1);
+  }
+
+  /** `end` is where the tag ends in the text. */
+  open(name: string, attributes: string, end: number): string {
+    const lower = name.toLowerCase();
+    if (!FIELD.test(lower)) return this.push(name, attributes);
+    const ended = this.unclosedField ? this.close(this.unclosedField) : "";
+    this.unclosedField = attributes.endsWith("/") || this.closesNext(lower, end) ? undefined : name;
+    return ended + this.push(name, attributes);
+  }
+
+  private closesNext(name: string, from: number): boolean {
+    const next = NEXT_TAGS.getOrInsertComputed(name, () => new RegExp(`<(/?)${name}[\\s/>]`, "gi"));
+    next.lastIndex = from;
+    return next.exec(this.text)?.[1] === "/";
+  }
+
+  private push(name: string, attributes: string): string {
     const lower = name.toLowerCase();
     if (attributes.endsWith("/")) return `<${name}${attributes.slice(0, -1)} />`;
     if (VOID_ELEMENTS.has(lower)) return `<${name}${attributes} />`;
-    const ended = ENDS_ITS_LIKE.has(lower) && this.names.at(-1) === lower ? this.close(name) : "";
+    const ended = ENDS_ITS_LIKE.has(lower) && this.innermost === lower ? this.close(name) : "";
     if (this.names.push(lower) > MAX_NESTING) throw tooDeep();
     return `${ended}<${name}${attributes}>`;
   }
@@ -81,25 +124,30 @@ class OpenElements {
   }
 }
 
-/** Gives tags and escaped text only. Tags may still be unclosed, and attributes unquoted. */
+/** Gives tags and escaped text only. Tags may still be unclosed, and attributes repeated. */
 export function repair(text: string, entities: Entities): string {
-  const elements = new OpenElements();
+  const elements = new OpenElements(text);
+  const cdataStart = finder(text, "<![CDATA[");
   const [cdataEnd, commentEnd, instructionEnd] = [finder(text, "]]>"), finder(text, "-->"), finder(text, "?>")];
   let repaired = "";
   for (let at = 0; at < text.length; ) {
     const next = text.indexOf("<", at);
     repaired += entities.mend(text.slice(at, next < 0 ? text.length : next)).replaceAll("]]>", "]]&gt;");
     if (next < 0) break;
-    TAG.lastIndex = next;
-    const tag = TAG.exec(text);
+    TAG.lastIndex = TAG_WITH_BRACKET.lastIndex = next;
+    const tag = TAG.exec(text) ?? TAG_WITH_BRACKET.exec(text);
     if (tag) {
       const [whole, slash, name = "", attributes = ""] = tag;
-      repaired += slash ? elements.close(name) : elements.open(name, entities.mend(attributes.replace(/[\t\n]/g, " ")));
       at = next + whole.length;
+      repaired += slash ? elements.close(name) : elements.open(name, entities.mend(mendAttributes(attributes)), at);
     } else if (text.startsWith("<![CDATA[", next)) {
-      const end = cdataEnd(next);
-      if (end !== Infinity) repaired += escapeMarkup(text.slice(next + 9, end));
-      at = end === Infinity ? next + 9 : end + 3;
+      const [end, another] = [cdataEnd(next), cdataStart(next + 9)];
+      // If its element ends before another section starts, the end that follows is that other one's.
+      const unclosed =
+        end === Infinity ||
+        (another < end && text.slice(next, another).toLowerCase().includes(`</${elements.innermost}>`));
+      if (!unclosed) repaired += escapeMarkup(text.slice(next + 9, end));
+      at = unclosed ? next + 9 : end + 3;
     } else if (text.startsWith("<!--", next) && commentEnd(next + 4) !== Infinity) {
       at = commentEnd(next + 4) + 3;
     } else if (text.startsWith("<?", next) && instructionEnd(next + 2) !== Infinity) {

@@ -4,13 +4,12 @@ import type { XmlElement } from "./xml.ts";
 
 interface RawNode {
   "#name": string;
-  _?: string;
+  "#text"?: string;
   $?: Record<string, string>;
   $$?: RawNode[];
 }
 
 const WRAPPER = "FEEDPIPE-WRAPPER";
-const VALID_NAME = new RegExp(`^${XML_NAME}$`);
 const NAMES = new RegExp(`<(${XML_NAME})|\\s(${XML_NAME})(?=\\s*=)`, "g");
 
 async function rawTree(text: string): Promise<RawNode[]> {
@@ -20,6 +19,8 @@ async function rawTree(text: string): Promise<RawNode[]> {
     customFields: { feed: [["$$", "tree", { keepArray: true }] as never] },
     xml2js: {
       strict: false,
+      // The default, "_", is also a valid element name.
+      charkey: "#text",
       explicitChildren: true,
       preserveChildrenOrder: true,
       charsAsChildren: true,
@@ -41,11 +42,9 @@ export async function parseTagSoup(repaired: string): Promise<XmlElement | undef
   const convert = (node: RawNode): XmlElement => ({
     name: spelling.get(node["#name"]) ?? node["#name"].toLowerCase(),
     attributes: Object.fromEntries(
-      Object.entries(node.$ ?? {})
-        .filter(([name]) => VALID_NAME.test(name))
-        .map(([name, value]) => [spelling.get(`@${name}`) ?? name.toLowerCase(), value]),
+      Object.entries(node.$ ?? {}).map(([name, value]) => [spelling.get(`@${name}`) ?? name.toLowerCase(), value]),
     ),
-    children: (node.$$ ?? []).map((child) => (child["#name"] === "__text__" ? (child._ ?? "") : convert(child))),
+    children: (node.$$ ?? []).map((child) => (child["#name"] === "__text__" ? (child["#text"] ?? "") : convert(child))),
   });
   const tree = await rawTree(repaired.replace(/<\/?script(?=[\s>])/gi, "$&."));
   const first = tree.find((node) => node["#name"] !== "__text__");

@@ -36,7 +36,11 @@ interface Link {
 const linkTo = (served: string | undefined, scope: Scope): Link | undefined =>
   served ? { served, url: absolute(served, scope.base) } : undefined;
 
-const relationOf = (element: XmlElement) => attribute(element, "rel")?.toLowerCase().replace(/.*\//, "") || "alternate";
+/** A relation may also be written as its URI at IANA. */
+function relationOf(element: XmlElement): string {
+  const written = attribute(element, "rel") ?? "";
+  return written.slice(written.lastIndexOf("/") + 1).toLowerCase() || "alternate";
+}
 
 function alternate(child: Child): Link | undefined {
   if (relationOf(child.element) !== "alternate") return undefined;

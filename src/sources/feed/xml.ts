@@ -13,9 +13,8 @@ export function tryStrictly(text: string): XmlElement | undefined {
   let root: XmlElement;
   try {
     root = Bun.XML.parse(text, { compact: false });
-  } catch (error) {
-    if (error instanceof RangeError) throw tooDeep();
-    // Runaway entities end here too. The lenient reader then names the limit.
+  } catch {
+    // Runaway entities and nesting end here too. The lenient reader then names the limit.
     return undefined;
   }
   if (measure(root, 1) > text.length + MAX_ENTITY_EXPANSION) throw tooManyEntities();
