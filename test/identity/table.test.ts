@@ -73,6 +73,8 @@ describe("shared ids", () => {
   story("survive restamping", "", [x, y], [[under("y", { date: on(2) }), under("x", { date: on(2) })], NOTHING]);
   const linked = (title) => ({ title, id: null, link: "/status" });
   story("go for links too", "", [linked("x"), linked("y")], [[linked("y"), linked("a")], NEW]);
+  const picture = (name) => a({ text: `<img src="${name}">` });
+  story("may differ in a picture alone", "", [picture("1")], [[picture("2"), picture("1")], NEW]);
   story("exact copies are one", "", ["b"], [["a", "a", "b", "b"], NEW], [[a({ text: "x" })], UPDATED]);
 });
 
@@ -102,6 +104,10 @@ describe("updates", () => {
     [version("x", 3), NOTHING],
     [version("y", 4), UPDATED],
   );
+  story("any counts markup", 'updates = "any"', version('<a href="/1">x</a>', 1), [
+    version('<a href="/2">x</a>', 1),
+    UPDATED,
+  ]);
   story(
     "any counts dates and links",
     'updates = "any"',

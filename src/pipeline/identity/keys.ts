@@ -1,7 +1,7 @@
 // How entries are recognised: what is fingerprinted, and under which handles a mark is filed.
 import { fingerprint } from "../../base/hash.ts";
 import { collapse } from "../../base/text.ts";
-import type { Entry } from "../../sources/entry.ts";
+import type { Entry, Prose } from "../../sources/entry.ts";
 import type { Mark } from "../../store/state.ts";
 
 export interface Rules {
@@ -64,6 +64,9 @@ export interface Sighting extends Served {
 const textFingerprint = ({ title = "", summary, content }: Entry) =>
   fingerprint(`${title}\0${collapse(summary?.text ?? "")}\0${collapse(content?.text ?? "")}`);
 
+/** A changed picture or link target shows only here. */
+const markupOf = (prose: Prose | undefined) => (prose?.html === undefined ? "" : fingerprint(prose.html));
+
 /** `identity` is the value of that expression. Returns undefined for an item with no field at all. */
 export function sight(raw: string, entry: Entry, identity: string | undefined, rules: Rules): Sighting | undefined {
   const { id, servedLink: link, title, servedDate, summary, content } = entry;
@@ -91,7 +94,7 @@ export function sight(raw: string, entry: Entry, identity: string | undefined, r
     linkKey: linkKey(served, rules),
     custom,
     text,
-    whole: rules.records ? raw : fingerprint(text + others),
+    whole: rules.records ? raw : fingerprint(text + others + markupOf(summary) + markupOf(content)),
     date: updated ?? published,
   };
 }
