@@ -46,7 +46,10 @@ export async function get(
     if (!location) return { reply, url: request.url };
 
     const url = redirectTarget(location, request.url);
-    const publicOnly = request.publicOnly || (await http.within(first, signal, () => http.guard.isPublic(request.url)));
+    // A host that points at itself leads nowhere new, and may well have both public and private addresses.
+    const leaves = url.host !== request.url.host;
+    const publicOnly =
+      request.publicOnly || (leaves && (await http.within(first, signal, () => http.guard.isPublic(request.url))));
     if (publicOnly) await http.within(first, signal, () => http.guard.refusePrivate(url));
     const headers = url.origin === first.url.origin ? { ...first.headers, ...credentials } : first.headers;
     const network =

@@ -105,6 +105,12 @@ describe("redirects", () => {
     expect(await pollOnce(`http://news.test:${site.port}/`, "", resolverFor([]))).toEqual(["a"]);
   });
 
+  test("within a host that has both kinds of address are followed", async () => {
+    const site = startSite({ "/": () => redirect("/feed"), "/feed": rssFeed("a") });
+    const resolve = async () => [PUBLIC, PRIVATE].map((address) => ({ address, family: 4 }));
+    expect(await pollOnce(`http://news.test:${site.port}/`, "", { ...resolverFor([]), resolve })).toEqual(["a"]);
+  });
+
   test("time out while a name is being looked up", async () => {
     let asked = false;
     const resolve = () => {
