@@ -67,6 +67,8 @@ test.each(
     "RSS 0.90": [rdf("http://my.netscape.com/rdf/simple/0.9/"), { title: "a" }],
     "RSS 0.91": [`<!DOCTYPE rss SYSTEM "rss-0.91.dtd">${rss("<title>caf&eacute;</title>")}`, { title: "café" }],
     "RSS 1.0": [rdf("http://purl.org/rss/1.0/"), { id: "x", title: "a" }],
+    "RDF in a mistaken namespace": [rdf("http://purl.org/rss/1.1/"), { id: "x", title: "a" }],
+    "a channel in its own namespace": [rss("<title>a</title>").replace("<channel", '$& xmlns="urn:x"'), { title: "a" }],
     "Atom 0.3": [
       `<feed xmlns="http://purl.org/atom/ns#"><entry><issued>${published}</issued><content type="text/html" mode="base64">${btoa("<b>a</b>")}</content></entry></feed>`,
       { published, content: "a" },

@@ -1,5 +1,5 @@
 import { absolute } from "./fields.ts";
-import type { XmlElement } from "./xml.ts";
+import { isElement, type XmlElement } from "./xml.ts";
 
 /** The vocabularies that fill fields, by URI without scheme, "www." or closing punctuation. */
 const VOCABULARIES = new Map([
@@ -29,13 +29,16 @@ export class Scope {
     private readonly parent: Scope | undefined,
     /** Prefix to URI and vocabulary, for what this element itself declares. */
     private readonly declared: Map<string, { uri: string; attribute: string; vocabulary: string }> | undefined,
-    /** The format of the feed, and the vocabulary that its root is in, whatever that is. */
+    /** The format of the feed, and the vocabulary that its channel or root is in, whatever that is. */
     private readonly format: string,
     private readonly rootVocabulary: string,
   ) {}
 
   static ofRoot(root: XmlElement, format: "atom" | "rss", base: string | undefined): Scope {
-    const stated = new Scope(base, undefined, undefined, format, format).within(root).vocabularyOf(root.name);
+    const channel = root.children.filter(isElement).find(({ name }) => name.toLowerCase() === "channel");
+    const anchor = (format === "rss" && channel) || root;
+    const outer = new Scope(base, undefined, undefined, format, format).within(root);
+    const stated = outer.within(anchor).vocabularyOf(anchor.name);
     return new Scope(base, undefined, undefined, format, stated === "rdf" ? format : stated).within(root);
   }
 
