@@ -133,9 +133,10 @@ export class Delivery {
 
   private track(work: Promise<void>): void {
     const tracked = work
-      // Only the store throws here, when it has failed for good. The engine hears of that from the store.
-      .catch(() => {
+      // A sink's errors never get here, so this is a state that cannot be used.
+      .catch((error) => {
         this.paused = true;
+        this.store.database.fail(error);
       })
       .then(() => {
         this.inFlight.delete(tracked);

@@ -164,8 +164,10 @@ export class Engine {
     const poller = new Poller({ ...services, store, counters, folder: config.folder, sinkIds, maxQueue });
     const scheduler = new Scheduler<FeedId>(services.clock, { concurrency, perHost }, async (id, signal, lag) => {
       counters.onLag?.(lag);
-      // A poll rejects only when the store has failed for good, and `store.database.failed` reports that.
-      const result = await poller.poll(id, feeds.get(id) as FeedConfig, signal).catch(() => "aborted" as const);
+      const result = await poller.poll(id, feeds.get(id) as FeedConfig, signal).catch((error) => {
+        store.database.fail(error);
+        return "aborted" as const;
+      });
       if (result === "held") return this.hold(id);
       return this.mode === "once" || result === "aborted" ? undefined : store.state(id).nextPoll;
     });

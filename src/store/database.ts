@@ -2,7 +2,7 @@ import { type Clock, SECOND, sleep } from "../base/clock.ts";
 import { EXIT, explain, Fatal } from "../base/errors.ts";
 import type { Log } from "../telemetry/log.ts";
 import { Outage } from "../telemetry/outage.ts";
-import type { Address, Change, FeedId, Row, Table, Tables } from "./tables.ts";
+import { type Address, type Change, damaged, type FeedId, type Row, type Table, type Tables } from "./tables.ts";
 
 export interface DatabaseOptions {
   clock: Clock;
@@ -21,7 +21,8 @@ const SLOWEST_RETRY = 2 * SECOND;
 export class Database {
   /** Rejects when the state can no longer be used. */
   readonly failed: Promise<never>;
-  private readonly fail: (error: Fatal) => void;
+  /** For work in the background, whose errors nobody else would hear of. */
+  readonly fail: (error: unknown) => void;
   private readonly outage: Outage;
   private readonly closing = new AbortController();
   private reopening: Promise<void> | undefined;
@@ -53,7 +54,15 @@ export class Database {
   }
 
   async getJson<T>(addresses: Address[]): Promise<(T | undefined)[]> {
-    return (await this.get(addresses)).map((value) => value && JSON.parse(value.toString()));
+    return (await this.get(addresses)).map((value) => value && this.parse<T>(value.toString()));
+  }
+
+  parse<T>(value: string): T {
+    try {
+      return JSON.parse(value);
+    } catch {
+      throw damaged(this.tables.location, "a record is unreadable");
+    }
   }
 
   async *scan(table: Table, feed?: FeedId): AsyncGenerator<Row[]> {

@@ -31,10 +31,10 @@ export class LevelFolder {
     }
     checkFormat(this.readSeal()?.format ?? FORMAT, this.path);
     if (fs.existsSync(this.damageNote)) throw this.skippedData();
+    const wasUsed = this.readSeal() !== undefined || names.some((name) => isLog(name) || name.endsWith(".ldb"));
+    if (wasUsed && !names.includes("CURRENT")) throw damaged(this.path, "the file level/CURRENT is missing");
+    if (wasUsed && !names.some(isLog)) throw damaged(this.path, "its write log, level/*.log, is missing");
     if (names.includes("CURRENT")) return true;
-    if (this.readSeal() || names.some((name) => isLog(name) || name.endsWith(".ldb"))) {
-      throw damaged(this.path, "the file level/CURRENT is missing");
-    }
     if (!mayCreate) throw noState(this.path);
     fs.chmodSync(this.path, 0o700);
     return false;
@@ -49,7 +49,7 @@ export class LevelFolder {
       for (const name of logs) this.keep(name, kept);
       await open();
       const skipped = /^.*dropping \d+ bytes.*$/m.exec(fs.readFileSync(join(this.database, "LOG"), "utf8"));
-      if (!skipped) return;
+      if (!skipped) return this.removeKept();
       fs.writeFileSync(this.damageNote, `${skipped[0]}\n`);
       fs.renameSync(kept, join(this.path, `damaged-logs-${Date.now()}`));
       throw this.skippedData();
@@ -64,8 +64,12 @@ export class LevelFolder {
   }
 
   seal(writes: number): void {
-    fs.writeFileSync(`${this.sealFile}.new`, JSON.stringify({ format: FORMAT, writes }));
-    fs.renameSync(`${this.sealFile}.new`, this.sealFile);
+    try {
+      fs.writeFileSync(`${this.sealFile}.new`, JSON.stringify({ format: FORMAT, writes }));
+      fs.renameSync(`${this.sealFile}.new`, this.sealFile);
+    } catch {
+      // On a full disk the earlier seal stays, and is still true.
+    }
   }
 
   /** When root looks into a service's state, the files that LevelDB makes must stay the service's. */
@@ -83,6 +87,17 @@ export class LevelFolder {
       fs.linkSync(join(this.database, name), join(kept, name));
     } catch {
       // Some file systems have no hard links. Damage is still reported there, without the copy.
+    }
+  }
+
+  /** A process that was killed while it opened the state leaves its copies behind. */
+  private removeKept(): void {
+    for (const name of fs.readdirSync(this.path).filter((one) => /^kept-\d+$/.test(one))) {
+      try {
+        fs.rmSync(join(this.path, name), { recursive: true, force: true });
+      } catch {
+        // Another user's, or in use by a process that is about to meet the lock.
+      }
     }
   }
 

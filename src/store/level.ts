@@ -53,6 +53,8 @@ export class LevelTables implements Tables {
       this.writes = Number(db.getSync("writes") ?? 0);
       this.folder.checkWrites(this.writes);
       if (this.writes === 0) await db.put("format", String(FORMAT), { sync: true });
+      // Also now, since a process that is killed never closes.
+      this.folder.seal(this.writes);
       this.db = db;
     } catch (error) {
       await db.close();
@@ -113,11 +115,7 @@ export class LevelTables implements Tables {
     if (!this.db) return;
     await this.db.close();
     this.db = undefined;
-    try {
-      this.folder.seal(this.writes);
-    } catch {
-      // On a full disk the earlier seal stays, and is still true.
-    }
+    this.folder.seal(this.writes);
     this.folder.returnToOwner();
   }
 

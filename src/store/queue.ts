@@ -1,5 +1,5 @@
 import type { BatchLimits, NewEvent, Origin } from "../base/event.ts";
-import { decodeChunk, encodeChunks, type StoredEvent } from "./chunks.ts";
+import { decodeChunk, encodeChunks, isIntact, type StoredEvent } from "./chunks.ts";
 import type { Database } from "./database.ts";
 import { type Address, type Change, damaged, type FeedId, type SinkId } from "./tables.ts";
 
@@ -75,7 +75,7 @@ export class Queue {
     let bytes = 0;
     for (const [index, { feed, skip }] of wanted.entries()) {
       const chunk = chunks[index];
-      if (!chunk) throw this.missing(originOf(feed));
+      if (!chunk || !isIntact(chunk)) throw this.unreadable(originOf(feed));
       const events = decodeChunk(chunk, feed, originOf(feed));
       const lane = batch.at(-1)?.feed === feed ? undefined : this.lanes.get(feed);
       if (lane) lane.oldest = events[skip]?.observed ?? lane.oldest;
@@ -124,8 +124,8 @@ export class Queue {
     return wanted;
   }
 
-  private missing({ name }: Origin): Error {
-    return damaged(this.database.tables.location, `queued events of the feed ${name} are missing`);
+  private unreadable({ name }: Origin): Error {
+    return damaged(this.database.tables.location, `queued events of the feed ${name} are missing or unreadable`);
   }
 
   private chunkKey(number: number): string {

@@ -37,7 +37,7 @@ export class Registry<Ref extends Origin | SinkRef> {
     const byId = new Map<number, Registered<Ref>>();
     for await (const rows of this.database.scan(this.table, SHARED)) {
       for (const { value } of rows) {
-        const registered: Registered<Ref> = JSON.parse(value);
+        const registered: Registered<Ref> = this.database.parse(value);
         byId.set(registered.id, registered);
       }
     }

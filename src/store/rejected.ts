@@ -12,7 +12,7 @@ export interface ListedRejection extends StoredRejection {
 /** Feed by feed, each oldest first, a few at a time. */
 export async function* listRejected(store: Store): AsyncGenerator<ListedRejection[]> {
   for await (const rows of store.database.scan("rejected")) {
-    yield rows.map(({ feed, key, value }) => ({ ...(JSON.parse(value) as StoredRejection), feed, key }));
+    yield rows.map(({ feed, key, value }) => ({ ...store.database.parse<StoredRejection>(value), feed, key }));
   }
 }
 

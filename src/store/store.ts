@@ -80,10 +80,10 @@ export class Store {
     if (loading.size === 0) return;
     for await (const rows of this.database.scan("lane")) {
       for (const { feed, key, value } of rows)
-        if (loading.has(feed)) this.queue(Number(key)).track(feed, JSON.parse(value));
+        if (loading.has(feed)) this.queue(Number(key)).track(feed, this.database.parse(value));
     }
     for await (const rows of this.database.scan("state")) {
-      for (const { feed, value } of rows) if (loading.delete(feed)) this.states.set(feed, JSON.parse(value));
+      for (const { feed, value } of rows) if (loading.delete(feed)) this.states.set(feed, this.database.parse(value));
     }
     for (const feed of loading) this.states.set(feed, freshState());
   }
@@ -115,7 +115,7 @@ export class Store {
   /** All of a feed's folders, a few at a time. */
   async *folders(feed: FeedId): AsyncGenerator<Map<string, Folder>> {
     for await (const rows of this.database.scan("marks", feed)) {
-      yield new Map(rows.map(({ key, value }) => [key, JSON.parse(value)]));
+      yield new Map(rows.map(({ key, value }) => [key, this.database.parse(value)]));
     }
   }
 
