@@ -1,5 +1,5 @@
 // The one delivery loop: batching, backoff and counting, for any sink.
-import { type Cancel, type Clock, sleep } from "../base/clock.ts";
+import { atMost, type Cancel, type Clock, sleep } from "../base/clock.ts";
 import { explain } from "../base/errors.ts";
 import type { NewEvent, Origin, QueuedEvent } from "../base/event.ts";
 import { held, type Outcome, type Sink } from "../sinks/sink.ts";
@@ -13,6 +13,8 @@ import type { Leg } from "./route.ts";
 
 /** While polls trickle in, a batch that is not full leaves this long after the one before. */
 const GATHER = 50;
+/** What a last batch gets before a stop, besides twice the time that the one before it took. */
+const LAST_BATCH_MARGIN = 250;
 
 export interface Destination {
   name: string;
@@ -34,6 +36,7 @@ export class Delivery {
   private batchEvents = Infinity;
   private lastSend = -Infinity;
   private lastProgress = 0;
+  private roundTrip = 0;
   private heartbeat: QueuedEvent | undefined;
   /** Aborted, and replaced, whenever a batch ends. */
   private change = new AbortController();
@@ -71,13 +74,25 @@ export class Delivery {
     this.pump();
   }
 
-  /** Resolves when the queue is empty or nothing more can happen in time. With `patient`, progress renews the time. */
-  async drain(timeout: number, patient: boolean, signal?: AbortSignal): Promise<void> {
+  /** Resolves when the queue is empty, or has not moved for `patience`. */
+  drain(patience: number, signal: AbortSignal): Promise<void> {
     const startedAt = this.clock.now();
+    return this.drainUntil(() => Math.max(startedAt, this.lastProgress) + patience, signal);
+  }
+
+  /** Drains before a stop. The last batches leave in time to be answered, since one that is cut off is repeated. */
+  async windDown(timeout: number): Promise<void> {
+    const deadline = this.clock.now() + timeout;
+    await this.drainUntil(() => deadline - Math.min(timeout / 2, 2 * this.roundTrip + LAST_BATCH_MARGIN));
+    if (this.store.queue(this.id).events > 0) await atMost(this.clock, deadline - this.clock.now(), this.pause());
+  }
+
+  /** Ends early if nothing more can happen in time. */
+  private async drainUntil(deadlineOf: () => number, signal?: AbortSignal): Promise<void> {
     this.draining = true;
     this.pump();
-    while (this.store.queue(this.id).events > 0 && !signal?.aborted) {
-      const deadline = (patient ? Math.max(startedAt, this.lastProgress) : startedAt) + timeout;
+    while (this.store.queue(this.id).events > 0 && !this.paused && !signal?.aborted) {
+      const deadline = deadlineOf();
       const nextTry = Math.max(this.backoff.until, this.lanes.nextOpening());
       if (this.clock.now() >= deadline || (this.inFlight.size === 0 && nextTry > deadline)) break;
       await sleep(
@@ -116,12 +131,13 @@ export class Delivery {
       const open = this.backoff.until <= now;
       const batchLimits = { events: Math.min(limits.events, this.batchEvents), bytes: limits.bytes };
       const selection = open ? this.lanes.select(batchLimits) : undefined;
-      if (selection && (selection.full || this.draining || Math.abs(now - this.lastSend) >= GATHER)) {
+      // The heartbeat goes ahead of a backlog, or a busy daemon would look dead.
+      if (open && this.heartbeat && !this.draining && !(selection && this.backoff.failing)) {
+        this.track(this.sendHeartbeat(this.heartbeat));
+      } else if (selection && (selection.full || this.draining || Math.abs(now - this.lastSend) >= GATHER)) {
         this.lastSend = now;
         this.lanes.take(selection);
         this.track(this.deliver(selection, batchLimits).finally(() => this.lanes.release(selection)));
-      } else if (open && !selection && this.heartbeat && !this.draining) {
-        this.track(this.sendHeartbeat(this.heartbeat));
       } else {
         const opening = this.heartbeat && !open ? 0 : this.lanes.nextOpening();
         const due = selection ? this.lastSend + GATHER : Math.max(this.backoff.until, opening);
@@ -199,6 +215,7 @@ export class Delivery {
       .send(batch, signal)
       .catch((error) => held("retry", explain(error)));
     if (signal.aborted) return verdicts;
+    if (verdicts.length > 0) this.roundTrip = this.clock.now() - startedAt;
     if (waitMs) backoff.waitAsAsked(waitMs);
 
     if (hold?.is === "retry" || hold?.is === "pause") {

@@ -104,7 +104,7 @@ export class Engine {
     while (this.current && !this.stopping.signal.aborted) {
       const { scheduler, poller, feeds, config } = this.current;
       await scheduler.finished();
-      await this.drain(config.top.drain_timeout, true, this.stopping.signal);
+      await this.onEachSink((delivery) => delivery.drain(config.top.drain_timeout, this.stopping.signal));
       const freed = [...this.held].filter((id) => !poller.isHeld(id, feeds.get(id) as FeedConfig));
       if (freed.length === 0 || this.stopping.signal.aborted) return;
       for (const id of freed) this.held.delete(id);
@@ -131,16 +131,16 @@ export class Engine {
     this.cancelAlive?.();
     const polling = Promise.all([this.stopPolling(), this.turn]);
     await atMost(clock, timeout, polling);
-    await this.drain(deadline - clock.now(), false);
-    const closing = Promise.all([polling, ...this.deliveries.values().map((delivery) => delivery.close())]);
+    await this.onEachSink((delivery) => delivery.windDown(Math.max(0, deadline - clock.now())));
+    const closing = Promise.all([polling, this.onEachSink((delivery) => delivery.close())]);
     // What is left now is writing down the last verdicts, which is quick unless the state is out of order.
     if (!this.store.database.trouble) await atMost(clock, 5 * SECOND, closing);
     await this.store.close();
     http.closeConnections();
   }
 
-  private async drain(timeout: number, patient: boolean, signal?: AbortSignal): Promise<void> {
-    await Promise.all(this.deliveries.values().map((delivery) => delivery.drain(timeout, patient, signal)));
+  private async onEachSink(work: (delivery: Delivery) => Promise<void>): Promise<void> {
+    await Promise.all(this.deliveries.values().map(work));
   }
 
   private async stopPolling(): Promise<void> {

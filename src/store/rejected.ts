@@ -22,14 +22,16 @@ export type Fate = SinkId | "drop" | "keep";
 /** Returns how many events left the list. Two calls must not overlap. */
 export async function clearRejected(store: Store, fateOf: (rejection: ListedRejection) => Fate): Promise<number> {
   // Keys rise with time, so this leaves out what is queued here and then rejected again.
-  const newest = Bun.randomUUIDv7("hex");
+  const startedAt = Bun.randomUUIDv7("hex");
   let cleared = 0;
   for await (const page of listRejected(store)) {
+    // A key from the future is an old one, made under a clock that was ahead.
+    const now = Bun.randomUUIDv7("hex");
     const writes = [...Map.groupBy(page, ({ feed }) => feed)].map(([feed, rejections]) => {
       const changes: Change[] = [];
       const events = new Map<SinkId, NewEvent[]>();
       for (const rejection of rejections) {
-        const fate = rejection.key < newest ? fateOf(rejection) : "keep";
+        const fate = rejection.key < startedAt || rejection.key > now ? fateOf(rejection) : "keep";
         if (fate === "keep") continue;
         changes.push({ table: "rejected", feed, key: rejection.key, value: undefined });
         changes.push(store.queue(rejection.sink).countRejected(feed, -1));

@@ -1,6 +1,7 @@
 // What each answer of HEC means for a batch.
 import { objectIn } from "../../base/json.ts";
 import type { Reply } from "../../http/client.ts";
+import { redact } from "../../telemetry/secrets.ts";
 import { describeReply } from "../endpoint.ts";
 import type { Hold } from "../sink.ts";
 
@@ -53,7 +54,7 @@ export function readAnswer(reply: Reply): Answer {
   const said =
     code === undefined
       ? `${describeReply(reply)}${succeeded ? " (not HEC's JSON)" : ""}`
-      : `HEC answered HTTP ${reply.status}, code ${code}: ${String(json.text).slice(0, 200)}`;
+      : `HEC answered HTTP ${reply.status}, code ${code}: ${redact(String(json.text)).slice(0, 200)}`;
   const number = wholeNumber(json["invalid-event-number"]);
   return {
     action,
