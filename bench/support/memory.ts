@@ -1,0 +1,18 @@
+import { readFileSync } from "node:fs";
+
+/** Samples a process's RssAnon, which leaves out mapped files. The returned function stops, and gives the peak in MB. */
+export function watchMemory(pid) {
+  let peak = 0;
+  const timer = setInterval(() => {
+    try {
+      const kilobytes = /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0;
+      peak = Math.max(peak, (kilobytes * 1024) / 1e6);
+    } catch {
+      // The process has just ended.
+    }
+  }, 20);
+  return () => {
+    clearInterval(timer);
+    return Math.round(peak);
+  };
+}
