@@ -29,6 +29,8 @@ export interface Commit {
 
 /** A smaller backlog is not worth the work of giving its room back at once. */
 const SHRINK_AFTER = 8_000_000;
+/** A backlog is read faster than the collector, left to itself, frees what was sent. */
+const COLLECT_AFTER = 32_000_000;
 
 /** All that feedpipe remembers. Every method that changes it is atomic, and durable when it resolves. */
 export class Store {
@@ -41,6 +43,7 @@ export class Store {
   private readonly states = new Map<FeedId, FeedState>();
   private readonly queues = new Map<SinkId, Queue>();
   private readonly largestBacklog = new Map<SinkId, number>();
+  private uncollected = 0;
   private shrinking: Promise<void> | undefined;
 
   private constructor(
@@ -152,7 +155,9 @@ export class Store {
     const largest = Math.max(queue.bytes, this.largestBacklog.get(sink) ?? 0);
     const changes: Change[] = [];
     const settled = batch.slice(0, verdicts.length);
+    const before = queue.bytes;
     for (const [feed, events] of Map.groupBy(settled, (event) => event.feed)) queue.shift(feed, events, changes);
+    if (queue.bytes >= SHRINK_AFTER) this.collectGarbage(before - queue.bytes);
     settled.forEach(({ feed, id, kind, observed, dated, body }, index) => {
       const verdict = verdicts[index];
       if (verdict?.is !== "rejected") return;
@@ -186,6 +191,13 @@ export class Store {
   async close(): Promise<void> {
     await this.shrinking;
     await this.database.close();
+  }
+
+  private collectGarbage(freed: number): void {
+    this.uncollected += freed;
+    if (this.uncollected < COLLECT_AFTER) return;
+    this.uncollected = 0;
+    Bun.gc(true);
   }
 
   private reject(feed: FeedId, { sink, reason, event }: Rejection, changes: Change[]): void {
