@@ -111,9 +111,11 @@ export class Rig {
 
   async #quiet() {
     const { tables } = this.life;
-    for (let calm = 0; calm < 3; calm = tables.pending > 0 ? 0 : calm + 1) {
+    for (let calm = 0; calm < 3; ) {
+      const { calls } = tables;
       await tables.idle();
       await new Promise((resolve) => setImmediate(resolve));
+      calm = tables.calls === calls ? calm + 1 : 0;
     }
     this.onQuiet();
   }

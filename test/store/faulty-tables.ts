@@ -6,7 +6,7 @@ export const NEVER = new Promise(() => {});
  */
 export class FaultyTables {
   fault = () => undefined;
-  pending = 0;
+  calls = 0;
   #dead = false;
   #losesWrites = false;
   #last = Promise.resolve();
@@ -49,9 +49,9 @@ export class FaultyTables {
 
   /** One call at a time, so that the order of answers does not depend on the database's threads. */
   #inTurn(work) {
-    this.pending++;
+    this.calls++;
     const result = this.#last.then(() => (this.#dead ? undefined : work()));
-    this.#last = result.catch(() => {}).then(() => void this.pending--);
+    this.#last = result.catch(() => {});
     return result.finally(() => (this.#dead ? NEVER : undefined));
   }
 }
