@@ -89,6 +89,8 @@ export class Delivery {
 
   /** Ends early if nothing more can happen in time. */
   private async drainUntil(deadlineOf: () => number, signal?: AbortSignal): Promise<void> {
+    // A batch started now would only be cut off, and then repeated.
+    if (this.clock.now() >= deadlineOf()) return;
     this.draining = true;
     this.pump();
     while (this.store.queue(this.id).events > 0 && !this.paused && !signal?.aborted) {

@@ -51,6 +51,13 @@ describe("drain_timeout", () => {
     expect([rig.clock.now() - before, rig.sink().queued]).toEqual([15 * SECOND, 1]);
   });
 
+  test("a stop with no time starts no batch", async () => {
+    const rig = await startWith(large(2));
+    expect(rig.sink().queued).toBe(1);
+    await rig.stop(0);
+    expect(rig.hec.batches).toHaveLength(1);
+  });
+
   test("a stop in the middle of a backlog cuts no batch off, so the restart repeats nothing", async () => {
     const rig = await startWith(large(8), slow);
     await rig.stop(9 * SECOND);
