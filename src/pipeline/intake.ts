@@ -2,6 +2,7 @@
 import { isoTime } from "../base/clock.ts";
 import type { EventKind, NewEvent } from "../base/event.ts";
 import type { JsonObject } from "../base/json.ts";
+import { clip } from "../base/text.ts";
 import type { FeedConfig, SinkConfig } from "../config/config.ts";
 import type { Item } from "../sources/entry.ts";
 import type { Page } from "../sources/source.ts";
@@ -66,7 +67,7 @@ export async function takeIn(
   const ordered = oldestFirst(found.novelties, block.type.newestFirst);
   const { backfill, skipped } = sortOutBackfill(ordered, found, page, feed, before);
 
-  const feedField = { name: origin.name, url: origin.url, title: page.title };
+  const feedField = { name: origin.name, url: origin.url, title: page.title && clip(page.title, 1000) };
   const observed = isoTime(now) as string;
   const backfillSinks = block.sinks.filter(
     (sink) => before.backfill?.forced || (sink.settings.backfill ?? sink.type.backfill),

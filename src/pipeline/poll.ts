@@ -71,9 +71,9 @@ export class Poller {
     let quietFor = 0;
     try {
       last = await this.read(id, feed, signal);
+      quietFor = last.quietFor ?? 0;
       commit = await this.prepare(id, feed, last);
       error = last.brokenOff;
-      quietFor = last.quietFor ?? 0;
     } catch (thrown) {
       if (thrown instanceof Fatal) throw thrown;
       if (thrown instanceof QueueFull) return "held";
