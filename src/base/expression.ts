@@ -1,7 +1,7 @@
 import type Jsonata from "jsonata";
 import * as z from "zod";
 import { explain } from "./errors.ts";
-import { isObject } from "./json.ts";
+import { isObject, type JsonObject } from "./json.ts";
 import type * as Linear from "./linear-regexp.ts";
 
 const LIMITS = { timeout: 2000, stack: 500, sequence: 1_000_000 };
@@ -48,6 +48,14 @@ export class Expression {
       throw new Error(`${key} failed: ${describe(error).slice(0, 500)}`);
     });
   }
+}
+
+/** An event as expressions see it: a text that the entry lacks is empty, and so is a list. */
+export function forExpressions(event: JsonObject): JsonObject {
+  const view = { ...event };
+  for (const name of ["id", "title", "link", "published", "updated", "summary", "content"]) view[name] ??= "";
+  for (const name of ["authors", "categories", "enclosures"]) view[name] ??= [];
+  return view;
 }
 
 /** JSONata's own rule, under which empty lists and objects are false. */

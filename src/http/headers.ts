@@ -34,6 +34,14 @@ export function charsetOf(headers: ReplyHeaders): string | undefined {
   return /;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(header(headers, "content-type") ?? "")?.[1];
 }
 
+/** The target of `Link: <…>; rel="next"`, as written. */
+export function nextLink(headers: ReplyHeaders): string | undefined {
+  const links = headerList(headers, "link").matchAll(/<([^<>]*)>([^<]*)/g);
+  return links.find(([, , parameters = ""]) =>
+    /;\s*rel\s*=\s*(?:"(?:[^"]* )?next[" ]|next\s*(?:[;,]|$))/i.test(parameters),
+  )?.[1];
+}
+
 export const describeStatus = (status: number): string => `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
 
 export function lowerCaseNames(headers: Record<string, string> = {}): Record<string, string> {

@@ -58,14 +58,6 @@ export function buildEvent(entry: Entry, settings: Pick<FeedSettings, "content" 
   };
 }
 
-/** An event as expressions see it: a text that the entry lacks is empty, and so is a list. */
-export function forExpressions(event: JsonObject): JsonObject {
-  const view = { ...event };
-  for (const name of ["id", "title", "link", "published", "updated", "summary", "content"]) view[name] ??= "";
-  for (const name of ["authors", "categories", "enclosures"]) view[name] ??= [];
-  return view;
-}
-
 /** Sets fields, and removes those that are null. New ones go before the long ones. */
 export function withFields(event: JsonObject, fields: JsonObject): JsonObject {
   const { summary, content, data, ...short } = { ...event, ...fields };

@@ -1,11 +1,12 @@
 // Reads a page against the feed's memory, and finds the entries that are new or changed.
 import { explain } from "../base/errors.ts";
+import { forExpressions } from "../base/expression.ts";
 import { fingerprint } from "../base/hash.ts";
 import { canonicalJson } from "../base/json.ts";
 import type { FeedBlock, FeedConfig } from "../config/config.ts";
 import type { Entry, Item } from "../sources/entry.ts";
 import type { FeedState, Folder, Mark } from "../store/state.ts";
-import { buildEvent, forExpressions } from "./event.ts";
+import { buildEvent } from "./event.ts";
 import { Cabinet, type Recall } from "./identity/cabinet.ts";
 import { fetchFolders, identify, type Known } from "./identity/identify.ts";
 import { isStale, type Rules, rekey, rulesVersion, type Sighting, sight } from "./identity/keys.ts";

@@ -1,10 +1,10 @@
 // Filters and transforms an event, and decides which sinks get it.
 import { explain } from "../base/errors.ts";
-import { type Expression, isTrue } from "../base/expression.ts";
+import { type Expression, forExpressions, isTrue } from "../base/expression.ts";
 import { isObject, type JsonObject } from "../base/json.ts";
 import type { FeedBlock, SinkConfig } from "../config/config.ts";
 import type { Log } from "../telemetry/log.ts";
-import { forExpressions, limitSize, withFields } from "./event.ts";
+import { limitSize, withFields } from "./event.ts";
 
 /** What one sink is to do with an event: queue this JSON, or list the event as rejected. */
 export type Leg = { sink: SinkConfig; json: string } | { sink: SinkConfig; failure: string };

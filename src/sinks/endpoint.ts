@@ -1,8 +1,9 @@
 // What the sinks that speak HTTP share.
 import { HOUR, SECOND } from "../base/clock.ts";
+import { headers } from "../base/keys.ts";
 import { clip } from "../base/text.ts";
 import { type Reply, USER_AGENT } from "../http/client.ts";
-import { describeStatus, retryAfterMs } from "../http/headers.ts";
+import { describeStatus, lowerCaseNames, retryAfterMs } from "../http/headers.ts";
 import { loginIn, redact } from "../telemetry/secrets.ts";
 import type { SinkContext } from "./sink.ts";
 
@@ -22,13 +23,19 @@ export function describeReply({ status, body }: Reply): string {
   return words ? `${describeStatus(status)}: ${clip(words, 200)}` : describeStatus(status);
 }
 
+export const headersKey = headers.optional().describe("Request headers, such as `Authorization`.");
+
+export const isSuccess = (status: number) => status >= 200 && status < 300;
+export const isRefusedLogin = (status: number) => status === 401 || status === 403 || status === 407;
+export const isWrongPath = (status: number) => status === 404 || (status >= 300 && status < 400);
+
 /** Redirects are not followed: they would carry credentials and events to a place that nobody configured. */
 export class Endpoint {
   private readonly headers: Record<string, string>;
 
   constructor(
     private readonly url: URL,
-    headers: Record<string, string>,
+    headers: Record<string, string> | undefined,
     private readonly proxy: string | false | undefined,
     private readonly context: SinkContext,
   ) {
@@ -37,7 +44,7 @@ export class Endpoint {
       "user-agent": USER_AGENT,
       "content-type": "application/json",
       ...(login ? { authorization: login } : {}),
-      ...headers,
+      ...lowerCaseNames(headers),
     };
   }
 

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import type { Clock } from "../base/clock.ts";
 import type { BatchLimits, Origin, QueuedEvent, Verdict } from "../base/event.ts";
-import { expression } from "../base/expression.ts";
+import { expression, forExpressions } from "../base/expression.ts";
+import { isObject } from "../base/json.ts";
 import { choice, table } from "../base/keys.ts";
 import type { Tls } from "../base/tls.ts";
 import type { HttpClient } from "../http/client.ts";
@@ -50,6 +51,16 @@ export const held = (is: Hold["is"], reason: string, waitMs?: number): Outcome =
   waitMs,
 });
 
+export const rejected = (count: number, reason: string): Outcome => ({
+  verdicts: new Array<Verdict>(count).fill({ is: "rejected", reason }),
+});
+
+/** What a sink's own expression sees of a queued event. With `format = "xml"` that is a string. */
+export function expressionInput({ body }: QueuedEvent): unknown {
+  const event: unknown = JSON.parse(body.toString());
+  return isObject(event) ? forExpressions(event) : event;
+}
+
 export interface SinkContext {
   name: string;
   tls: Tls | undefined;
@@ -76,6 +87,9 @@ export const logStoreKeys = {
     .describe("The event's time: when feedpipe saw it, or the entry's own date, never later than that."),
   health_events: z.boolean().default(true).describe("Whether the sink gets `failing`, `recovered` and `alive` events."),
 };
+
+export const timeOf = (event: QueuedEvent, timestamp: "observed" | "entry"): number =>
+  Math.max(0, timestamp === "entry" ? event.dated : event.observed);
 
 export type SinkSettings = z.output<z.ZodObject<typeof sinkKeys>> & { health_events?: boolean };
 

@@ -1,4 +1,5 @@
 import { feedSource } from "./feed/source.ts";
+import { jsonSource } from "./json.ts";
 import type { SourceType } from "./source.ts";
 
-export const SOURCE_TYPES: SourceType[] = [feedSource];
+export const SOURCE_TYPES: SourceType[] = [feedSource, jsonSource];

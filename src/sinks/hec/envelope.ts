@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import type { Origin, QueuedEvent } from "../../base/event.ts";
+import { timeOf } from "../sink.ts";
 
 /** Older Splunk versions and Splunk Cloud take no more, counted before gzip. */
 const MAX_REQUEST = 1_000_000;
@@ -15,7 +16,7 @@ export const indexOf = (origin: Origin, sink: EnvelopeSettings) => origin.index 
 
 function opening({ origin, kind }: QueuedEvent, time: number, sink: EnvelopeSettings): Buffer {
   const metadata = JSON.stringify({
-    time: Math.max(0, time) / 1000,
+    time: time / 1000,
     host: origin.host || hostname(),
     source: origin.source ?? sink.source ?? origin.name,
     sourcetype: kind === "health" ? "feedpipe:health" : (origin.sourcetype ?? sink.sourcetype ?? "feedpipe:entry"),
@@ -35,7 +36,7 @@ export function encodeBatch(
   let length = 0;
   let last: { event: QueuedEvent; time: number; start: Buffer } | undefined;
   for (const event of events) {
-    const time = sink.timestamp === "entry" ? event.dated : event.observed;
+    const time = timeOf(event, sink.timestamp);
     if (last?.time !== time || last.event.origin !== event.origin || last.event.kind !== event.kind) {
       last = { event, time, start: opening(event, time, sink) };
     }
