@@ -2,7 +2,9 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { installPrograms } from "./programs.ts";
 
+installPrograms();
 const folder = mkdtempSync(join(tmpdir(), "feedpipe-tally-"));
 const report = join(folder, "junit.xml");
 const options = ["--timeout=60000", "--reporter=junit", `--reporter-outfile=${report}`];
