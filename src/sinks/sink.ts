@@ -61,6 +61,12 @@ export function expressionInput({ body }: QueuedEvent): unknown {
   return isObject(event) ? forExpressions(event) : event;
 }
 
+/** What a sink for records stores: the event's `data` if it has any, else the event. */
+export function recordOf({ body }: QueuedEvent): unknown {
+  const event: unknown = JSON.parse(body.toString());
+  return isObject(event) && "data" in event ? event.data : event;
+}
+
 export interface SinkContext {
   name: string;
   tls: Tls | undefined;
