@@ -59,6 +59,13 @@ test("check --connect reports each feed and sink, and sends nothing", async () =
   expect([code, hec.envelopes]).toEqual([1, []]);
 });
 
+test("check --connect still fails when nobody reads its output", async () => {
+  const app = project(feedBlock(startSite(), "gone"));
+  // The wait lets the reader end before the first line is written.
+  const check = Bun.spawn(["bash", "-c", 'exec > >(true); wait $!; "$0" check "$1" --connect', BINARY, app.file]);
+  expect(await check.exited).toBe(1);
+});
+
 test("status needs a state but no secret, and puts failing feeds first", async () => {
   const site = startSite({ "/a": rssFeed("A") });
   const app = project(feedBlock(site, "a", 'password = "${PASSWORD}"') + feedBlock(site, "b"), {

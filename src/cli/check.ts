@@ -13,6 +13,9 @@ import { paint } from "./terminal.ts";
 
 const SINK_TIMEOUT = 30 * SECOND;
 
+/** With the output closed, the exit code is still worth having. */
+const report = (line: string) => writeOut(`${line}\n`).catch(() => {});
+
 async function tryFeed(feed: FeedConfig, folder: string): Promise<string> {
   let count = 0;
   await dryRun(feed, services, folder, async ({ items = [] }) => {
@@ -47,8 +50,7 @@ async function connect({ feeds, sinks, folder, top }: Config): Promise<boolean> 
     );
     allWork &&= works;
     const mark = works ? paint("green", "ok  ") : paint("red", "FAIL");
-    // With the output closed, the exit code is still worth having.
-    await writeOut(`${mark} ${printable(redact(`${name}: ${detail}`))}\n`).catch(() => {});
+    await report(`${mark} ${printable(redact(`${name}: ${detail}`))}`);
     return undefined;
   });
   scheduler.add(trials.map((trial) => ({ id: trial, host: trial.host, due: 0 })));
@@ -59,6 +61,6 @@ async function connect({ feeds, sinks, folder, top }: Config): Promise<boolean> 
 export async function check(file: string, options: { connect?: boolean }): Promise<number> {
   const config = loadConfig(file);
   logAsConfigured(config);
-  await writeOut(`${file} is valid: ${plural(config.feeds.length, "feed")}, ${plural(config.sinks.length, "sink")}\n`);
+  await report(`${file} is valid: ${plural(config.feeds.length, "feed")}, ${plural(config.sinks.length, "sink")}`);
   return !options.connect || (await connect(config)) ? EXIT.done : EXIT.failed;
 }
