@@ -153,6 +153,36 @@ test("a sink that is down shows in the metrics, and leaves the checks at 200", a
   }
 });
 
+test("a reload moves the listener, and leaves it where it was if the new port is taken", async () => {
+  const [site, first, second] = [startSite({ "/a": rssFeed() }), unusedPort(), unusedPort()];
+  const on = (port) => `listen = "127.0.0.1:${port}"\n${feedBlock(site, "a")}`;
+  const answers = (port) =>
+    fetch(`http://127.0.0.1:${port}/readyz`).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  const app = project(on(first));
+  const daemon = app.daemon();
+  await eventually("the start", () => answers(first));
+  app.configure(on(site.port));
+  daemon.signal("SIGHUP");
+  await eventually("the refusal", () => daemon.stderr.includes("cannot listen"));
+  expect(await answers(first)).toBe(true);
+  app.configure(on(second));
+  daemon.signal("SIGHUP");
+  await eventually("the reload", () => daemon.stderr.includes("reloaded"));
+  expect([await answers(first), await answers(second)]).toEqual([false, true]);
+});
+
+test("health gives up on a daemon that does not answer", async () => {
+  const app = project(feedBlock(startSite({ "/a": rssFeed() }), "a"));
+  const daemon = app.daemon();
+  await eventually("the start", () => daemon.stderr.includes("started"));
+  expect((await app.command("health")).code).toBe(0);
+  daemon.signal("SIGSTOP");
+  expect(await app.command("health")).toMatchObject({ code: 1, stderr: expect.stringContaining("does not answer") });
+});
+
 async function storeWithFeeds(count, clock, state) {
   const store = await Store.open(new LevelTables(tempFolder(), true), { ...servicesWith(clock), patience: 0 });
   afterTest(() => store.close());
@@ -202,13 +232,16 @@ test("systemd hears of start, watchdog, reload and stop", async () => {
   };
   void listener.stdout.pipeTo(new WritableStream({ write }));
   await eventually("the socket", () => existsSync(socket));
-  const daemon = project(feedBlock(startSite({ "/a": rssFeed() }), "a"), {
-    NOTIFY_SOCKET: socket,
-    WATCHDOG_USEC: "150000",
-  }).daemon();
+  const config = feedBlock(startSite({ "/a": rssFeed() }), "a");
+  const app = project(config, { NOTIFY_SOCKET: socket, WATCHDOG_USEC: "150000" });
+  const daemon = app.daemon();
   await eventually("the watchdog", () => /READY=1[\s\S]*WATCHDOG=1/.test(heard));
+  app.configure("not TOML");
   daemon.signal("SIGHUP");
-  await eventually("the reload", () => /RELOADING=1[\s\S]*READY=1/.test(heard));
+  await eventually("the failure to stay on show", () => heard.includes("WATCHDOG=1\nSTATUS=reload failed"));
+  app.configure(config);
+  daemon.signal("SIGHUP");
+  await eventually("the reload", () => /reload failed[\s\S]*RELOADING=1[\s\S]*READY=1\nSTATUS=1 feed/.test(heard));
   await daemon.stop();
   await eventually("the stop", () => heard.includes("STOPPING=1"));
   expect(heard).toContain("STATUS=1 feed, 1 sink");

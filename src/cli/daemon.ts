@@ -3,7 +3,7 @@ import { version } from "../../package.json";
 import { every } from "../base/clock.ts";
 import { EXIT, explain } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
-import type { Config } from "../config/config.ts";
+import type { Config, TopSettings } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Engine } from "../pipeline/engine.ts";
 import { Health } from "../pipeline/health.ts";
@@ -14,12 +14,16 @@ import { openSession, stopRequested } from "./session.ts";
 
 const { clock, log } = services;
 
+const RELOAD_FAILED = "reload failed; the old config stays in force";
+
 class Daemon implements Probes {
   private phase: "starting" | "running" | "stopping" = "starting";
   private engine: Engine | undefined;
   private health: Health | undefined;
   private registry: ReturnType<Probes["metrics"]> | undefined;
+  private address: TopSettings["listen"];
   private stopListening = () => {};
+  private reloadFailed = false;
   private readonly started = Promise.withResolvers<void>();
   private reloads = this.started.promise;
 
@@ -50,7 +54,7 @@ class Daemon implements Probes {
     const period = watchdogPeriod();
     const stopWatchdog = period ? every(clock, period, () => this.feedWatchdog()) : undefined;
     try {
-      this.stopListening = listen(this.config.top.listen, this);
+      this.moveListener(this.config);
       if (this.config.top.listen) await this.metrics();
       await Promise.race([engine.configure(this.config).then(() => this.announce("started")), stop]);
       await Promise.race([stop, engine.store.database.failed]);
@@ -77,26 +81,35 @@ class Daemon implements Probes {
     try {
       const next = loadConfig(this.file);
       if (!Bun.deepEquals(next.state, this.config.state)) throw new Error("the state can move only with a restart");
-      this.moveListener(next);
-      await this.engine?.configure(next);
-      this.config = next;
-      logAsConfigured(next);
+      await this.adopt(next);
+      this.reloadFailed = false;
       this.announce("reloaded");
     } catch (error) {
-      log.error("reload failed; the old config stays in force", { error: explain(error).replace(/\n\s*/g, " | ") });
-      this.notify({ READY: 1, STATUS: "reload failed; the old config stays in force" });
+      log.error(RELOAD_FAILED, { error: explain(error).replace(/\n\s*/g, " | ") });
+      this.reloadFailed = true;
+      this.notify({ READY: 1, STATUS: this.summary() });
     }
   }
 
-  private moveListener({ top }: Config): void {
-    if (Bun.deepEquals(top.listen, this.config.top.listen)) return;
-    this.stopListening();
+  /** On failure the listener goes back to the old config's address. */
+  private async adopt(next: Config): Promise<void> {
     try {
-      this.stopListening = listen(top.listen, this);
+      this.moveListener(next);
+      await this.engine?.configure(next);
     } catch (error) {
-      this.stopListening = listen(this.config.top.listen, this);
+      this.moveListener(this.config);
       throw error;
     }
+    this.config = next;
+    logAsConfigured(next);
+  }
+
+  private moveListener({ top }: Config): void {
+    if (Bun.deepEquals(top.listen, this.address)) return;
+    this.stopListening();
+    this.address = undefined;
+    this.stopListening = listen(top.listen, this);
+    this.address = top.listen;
   }
 
   private announce(what: string): void {
@@ -109,7 +122,8 @@ class Daemon implements Probes {
   }
 
   private summary(): string {
-    return this.healthz() ?? `${plural(this.config.feeds.length, "feed")}, ${plural(this.config.sinks.length, "sink")}`;
+    const counts = `${plural(this.config.feeds.length, "feed")}, ${plural(this.config.sinks.length, "sink")}`;
+    return this.healthz() ?? (this.reloadFailed ? RELOAD_FAILED : counts);
   }
 
   private feedWatchdog(): void {

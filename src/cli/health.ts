@@ -1,5 +1,5 @@
 // For a container's health check, in an image that has no HTTP client.
-import { SECOND } from "../base/clock.ts";
+import { SECOND, sleep } from "../base/clock.ts";
 import { EXIT } from "../base/errors.ts";
 import { writeOut } from "../base/stdout.ts";
 import { findListener, findState } from "../config/load.ts";
@@ -8,11 +8,13 @@ import { isServed } from "./control.ts";
 import { services } from "./services.ts";
 import { operateForJson } from "./state.ts";
 
+const PATIENCE = 10 * SECOND;
+
 async function askListener({ hostname, port }: { hostname: string; port: number }): Promise<void> {
   const host = hostname === "0.0.0.0" ? "127.0.0.1" : hostname === "::" ? "::1" : hostname;
   const url = new URL(`http://${host.includes(":") ? `[${host}]` : host}:${port}/healthz`);
   const network = { tls: undefined, proxy: false } as const;
-  const limits = { maxSize: 100_000, timeout: 10 * SECOND, startedAt: services.clock.now() };
+  const limits = { maxSize: 100_000, timeout: PATIENCE, startedAt: services.clock.now() };
   const reply = await services.http.send(
     { url, method: "GET", headers: {}, network, ...limits },
     new AbortController().signal,
@@ -27,9 +29,14 @@ async function askControlSocket(file: string): Promise<void> {
   if (error) throw new Error(error);
 }
 
+async function giveUp(): Promise<never> {
+  await sleep(services.clock, PATIENCE);
+  throw new Error("the daemon does not answer");
+}
+
 export async function health(file: string): Promise<number> {
   const listener = findListener(file);
-  await (listener ? askListener(listener) : askControlSocket(file));
+  await (listener ? askListener(listener) : Promise.race([askControlSocket(file), giveUp()]));
   await writeOut("ok\n");
   return EXIT.done;
 }
