@@ -5,12 +5,14 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+const LONG_NUMBER = /(?:^|[:,[])\s*-?[\d.]{16}/;
+
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
   const lossy = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
   return lossy ? context?.source : value;
 }
 
-function checkNesting(value: unknown, depth: number): void {
+export function checkNesting(value: unknown, depth = 1): void {
   if (typeof value !== "object" || value === null) return;
   if (depth > MAX_NESTING) throw tooDeep();
   for (const member of Array.isArray(value) ? value : Object.values(value)) checkNesting(member, depth + 1);
@@ -19,9 +21,18 @@ function checkNesting(value: unknown, depth: number): void {
 /** Reads JSON from outside. Integers that a double cannot hold become strings, so that they keep their digits. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  checkNesting(value, 1);
+  checkNesting(value);
   return /(?:^|[:,[])\s*-?\d{16}/.test(text) ? JSON.parse(text, keepDigits) : value;
 }
+
+function keepNumber(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const source = typeof value === "number" ? context?.source : undefined;
+  return source !== undefined && LONG_NUMBER.test(source) && source !== String(value) ? JSON.rawJSON(source) : value;
+}
+
+/** Reads JSON so that it is written again with the same numbers. Expressions cannot reckon with the longest ones. */
+export const parseExactJson = (text: string): unknown =>
+  JSON.parse(text, LONG_NUMBER.test(text) ? keepNumber : undefined);
 
 /** The object in a reply's body, or undefined if it holds anything else. */
 export function objectIn(body: Buffer): JsonObject | undefined {

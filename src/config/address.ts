@@ -6,7 +6,7 @@ import type { Address } from "../sources/source.ts";
 import { addSecret, loginIn, MASK } from "../telemetry/secrets.ts";
 import type { Span } from "./variables.ts";
 
-const SECRET_PARAMETER = /(?<=[?&](?:\w*_)?(?:token|api_?key|password|secret)=)[^&#]+/gi;
+const SECRET_PARAMETER = /(?<=[?&](?:\w*_|ssl)?(?:token|api_?key|password|secret)=)[^&#]+/gi;
 /** Long enough to be a token and nothing else, wherever it turns up. */
 const TOKEN_LIKE = /^[\w%.~+/=-]{16,}$/;
 

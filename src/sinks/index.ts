@@ -2,7 +2,8 @@ import { fileSink } from "./file.ts";
 import { hecSink } from "./hec/sink.ts";
 import { otlpSink } from "./otlp.ts";
 import type { SinkType } from "./sink.ts";
+import { sqlSink } from "./sql/sink.ts";
 import { stdoutSink } from "./stdout.ts";
 import { webhookSink } from "./webhook.ts";
 
-export const SINK_TYPES: SinkType[] = [hecSink, otlpSink, webhookSink, fileSink, stdoutSink];
+export const SINK_TYPES: SinkType[] = [hecSink, otlpSink, webhookSink, fileSink, stdoutSink, sqlSink];

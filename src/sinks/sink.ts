@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Clock } from "../base/clock.ts";
 import type { BatchLimits, Origin, QueuedEvent, Verdict } from "../base/event.ts";
 import { expression, forExpressions } from "../base/expression.ts";
-import { isObject } from "../base/json.ts";
+import { isObject, parseExactJson } from "../base/json.ts";
 import { choice, table } from "../base/keys.ts";
 import type { Tls } from "../base/tls.ts";
 import type { HttpClient } from "../http/client.ts";
@@ -63,7 +63,7 @@ export function expressionInput({ body }: QueuedEvent): unknown {
 
 /** What a sink for records stores: the event's `data` if it has any, else the event. */
 export function recordOf({ body }: QueuedEvent): unknown {
-  const event: unknown = JSON.parse(body.toString());
+  const event = parseExactJson(body.toString());
   return isObject(event) && "data" in event ? event.data : event;
 }
 

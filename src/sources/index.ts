@@ -1,5 +1,6 @@
 import { feedSource } from "./feed/source.ts";
 import { jsonSource } from "./json.ts";
 import type { SourceType } from "./source.ts";
+import { sqlSource } from "./sql/source.ts";
 
-export const SOURCE_TYPES: SourceType[] = [feedSource, jsonSource];
+export const SOURCE_TYPES: SourceType[] = [feedSource, jsonSource, sqlSource];

@@ -1,0 +1,82 @@
+// PostgreSQL, as the source, the sink and the shared state use it.
+import type { Clock } from "../base/clock.ts";
+import { urlWith } from "../base/keys.ts";
+
+export const POSTGRES_SCHEMES = ["postgres", "postgresql"];
+export const postgresUrl = urlWith(...POSTGRES_SCHEMES);
+
+export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** The SQLSTATE of an error that the server reported, else "". */
+export function sqlState(error: unknown): string {
+  const state = (error as { errno?: unknown } | undefined)?.errno;
+  return typeof state === "string" ? state : "";
+}
+
+/** Names a database without its login or parameters. */
+export function databaseOf(url: string): string {
+  const { host, pathname } = new URL(url);
+  return `postgres://${host}${pathname}`;
+}
+
+/** Bun's default is no TLS at all. This is psql's. */
+function preferringTls(written: string): URL {
+  const url = new URL(written);
+  const hasMode = process.env.PGSSLMODE || url.searchParams.keys().some((key) => /^(ssl|tls)/i.test(key));
+  if (!hasMode) url.search += `${url.search ? "&" : ""}sslmode=prefer`;
+  return url;
+}
+
+export type Rows<Row> = Row[] & { columns: { name: string; type: number }[] };
+
+/** Connects when it is first used, and again after `close`. */
+export class Postgres {
+  private pool: Bun.SQL | undefined;
+
+  constructor(
+    private readonly url: string,
+    private readonly clock: Clock,
+    /** For one statement, connecting included. */
+    private readonly timeout: number,
+    /** With one, statements share a session, and so can make a transaction. */
+    private readonly connections = 1,
+  ) {}
+
+  /** Each row is a list of values. A timeout or an abort closes the connections. */
+  async query<Row extends unknown[]>(text: string, values: unknown[] = [], signal?: AbortSignal): Promise<Rows<Row>> {
+    signal?.throwIfAborted();
+    this.pool ??= new Bun.SQL(preferringTls(this.url), {
+      adapter: "postgres",
+      max: this.connections,
+      connection: { application_name: "feedpipe" },
+    });
+    const { pool } = this;
+    const query = pool.unsafe(text, values).values();
+    const givenUp = Promise.withResolvers<never>();
+    const giveUp = (reason: unknown) => {
+      givenUp.reject(reason);
+      // Closing alone would leave the server running it.
+      query.cancel();
+      if (this.pool === pool) this.pool = undefined;
+      void pool.close({ timeout: 1 });
+    };
+    const onAbort = () => giveUp(signal?.reason);
+    const cancelTimer = this.clock.after(this.timeout, () =>
+      giveUp(new Error(`the database did not answer within ${this.timeout / 1000}s`)),
+    );
+    signal?.addEventListener("abort", onAbort);
+    try {
+      return (await Promise.race([givenUp.promise, query])) as Rows<Row>;
+    } finally {
+      cancelTimer();
+      signal?.removeEventListener("abort", onAbort);
+    }
+  }
+
+  /** Rolls back what is open. */
+  async close(): Promise<void> {
+    const { pool } = this;
+    this.pool = undefined;
+    await pool?.close({ timeout: 0 });
+  }
+}
