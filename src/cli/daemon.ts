@@ -7,6 +7,7 @@ import type { Config, TopSettings } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Engine } from "../pipeline/engine.ts";
 import { Health } from "../pipeline/health.ts";
+import { Evicted } from "../store/tables.ts";
 import { connectToSystemd, type Notify, watchdogPeriod } from "../telemetry/systemd.ts";
 import { listen, type Probes } from "./listener.ts";
 import { logAsConfigured, services } from "./services.ts";
@@ -24,8 +25,8 @@ class Daemon implements Probes {
   private address: TopSettings["listen"];
   private stopListening = () => {};
   private reloadFailed = false;
-  private readonly started = Promise.withResolvers<void>();
-  private reloads = this.started.promise;
+  private started = Promise.withResolvers<void>();
+  private reloads = Promise.resolve();
 
   constructor(
     private readonly file: string,
@@ -46,28 +47,44 @@ class Daemon implements Probes {
   }
 
   async run(stop: Promise<"stop">): Promise<void> {
-    const session = await Promise.race([openSession(this.config, "daemon"), stop]);
-    if (session === "stop") return;
-    const { engine } = session;
-    this.engine = engine;
-    this.health = new Health(engine.store, engine.counters, clock);
     const period = watchdogPeriod();
     const stopWatchdog = period ? every(clock, period, () => this.feedWatchdog()) : undefined;
+    try {
+      // A node says that it is unready while it waits for its database.
+      if (this.config.state.url) this.moveListener(this.config);
+      while ((await this.runSession(stop)) === "evicted");
+    } finally {
+      stopWatchdog?.();
+      this.stopListening();
+    }
+    log.info("stopped");
+  }
+
+  private async runSession(stop: Promise<"stop">): Promise<"stop" | "evicted"> {
+    const session = await Promise.race([stop, openSession(this.config, "daemon")]);
+    if (session === "stop") return session;
+    const { engine } = session;
+    const health = new Health(engine.store, engine.counters, clock);
+    [this.engine, this.health, this.registry] = [engine, health, undefined];
     try {
       this.moveListener(this.config);
       if (this.config.top.listen) await this.metrics();
       await Promise.race([engine.configure(this.config).then(() => this.announce("started")), stop]);
       await Promise.race([stop, engine.store.database.failed]);
-    } finally {
       this.phase = "stopping";
-      const { drain_timeout } = this.config.top;
-      this.notify({ STOPPING: 1, EXTEND_TIMEOUT_USEC: (drain_timeout + 30_000) * 1000 });
-      this.health.stop();
-      await session.end(drain_timeout);
-      stopWatchdog?.();
-      this.stopListening();
+    } catch (error) {
+      const wasRunning = this.phase === "running";
+      this.phase = error instanceof Evicted ? "starting" : "stopping";
+      if (!(error instanceof Evicted)) throw error;
+      log.warn(`${error.message}; joining anew`);
+      if (wasRunning) this.started = Promise.withResolvers();
+    } finally {
+      const timeout = this.phase === "stopping" ? this.config.top.drain_timeout : 0;
+      if (this.phase === "stopping") this.notify({ STOPPING: 1, EXTEND_TIMEOUT_USEC: (timeout + 30_000) * 1000 });
+      health.stop();
+      await session.end(timeout);
     }
-    log.info("stopped");
+    return this.phase === "stopping" ? "stop" : "evicted";
   }
 
   /** Reloads take turns, and wait for the start. */
@@ -76,6 +93,7 @@ class Daemon implements Probes {
   }
 
   private async reload(): Promise<void> {
+    await this.started.promise;
     if (this.phase !== "running") return;
     this.notify({ RELOADING: 1 });
     try {

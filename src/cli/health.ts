@@ -1,6 +1,6 @@
 // For a container's health check, in an image that has no HTTP client.
 import { SECOND, sleep } from "../base/clock.ts";
-import { EXIT } from "../base/errors.ts";
+import { EXIT, Fatal } from "../base/errors.ts";
 import { writeOut } from "../base/stdout.ts";
 import { findListener, findState } from "../config/load.ts";
 import type { Status } from "../pipeline/status.ts";
@@ -24,6 +24,7 @@ async function askListener({ hostname, port }: { hostname: string; port: number 
 
 async function askControlSocket(file: string): Promise<void> {
   const state = findState(file);
+  if (state.url) throw new Fatal("with state_url, health needs listen to be set", EXIT.config);
   if (!(await isServed(state.folder))) throw new Error("the daemon is not running");
   const { error } = await operateForJson<Status>(state, { do: "status" });
   if (error) throw new Error(error);

@@ -8,6 +8,7 @@ import { check } from "./check.ts";
 import { runDaemon } from "./daemon.ts";
 import { forget } from "./forget.ts";
 import { health } from "./health.ts";
+import { migrate } from "./migrate.ts";
 import { runOnce } from "./once.ts";
 import { preview } from "./preview.ts";
 import { rejected } from "./rejected.ts";
@@ -60,6 +61,9 @@ function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Com
   command("forget", "clear one feed's memory, so that all it lists is sent again")
     .argument("<feed>", "the feed's name")
     .action((file, feed) => finish(forget(file, feed)));
+  command("migrate", "move the LevelDB state into the config's state_url")
+    .option("--from <folder>", "the state folder, if it is not the config's")
+    .action((file, options) => finish(migrate(file, options)));
   command("health", "exit 0 if the daemon runs and is healthy").action((file) => finish(health(file)));
   return program;
 }

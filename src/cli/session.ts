@@ -30,8 +30,13 @@ export interface Session {
 }
 
 export async function openSession(config: Config, mode: "daemon" | "once"): Promise<Session> {
-  const store = await openState(config.state, mode === "daemon" ? Infinity : config.top.drain_timeout);
-  const engine = new Engine(store, services, mode);
+  const { store, sharing } = await openState(
+    config.state,
+    mode,
+    mode === "daemon" ? Infinity : config.top.drain_timeout,
+  );
+  const engine = new Engine(store, services, mode, sharing);
+  if (sharing) return { engine, end: (drainTimeout) => engine.stop(drainTimeout) };
   await store.loadAll();
   let closeControl = () => {};
   try {

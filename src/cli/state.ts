@@ -1,8 +1,15 @@
 // How a command gets at the state.
 import { SECOND, sleep } from "../base/clock.ts";
+import { EXIT, Fatal } from "../base/errors.ts";
 import type { StateLocation } from "../config/config.ts";
-import { type Operation, perform, UNGUARDED } from "../pipeline/operations.ts";
+import { feedNamed, type Operation, perform, UNGUARDED } from "../pipeline/operations.ts";
+import { status } from "../pipeline/status.ts";
 import { LevelTables } from "../store/level.ts";
+import { LevelFolder } from "../store/level-folder.ts";
+import { Cluster } from "../store/postgres/cluster.ts";
+import { Node } from "../store/postgres/node.ts";
+import { PostgresTables } from "../store/postgres/tables.ts";
+import type { Sharing } from "../store/sharing.ts";
 import { Store } from "../store/store.ts";
 import { StateHeld } from "../store/tables.ts";
 import { type Answer, ask, isServed } from "./control.ts";
@@ -27,15 +34,62 @@ async function openUnlessServed(folder: string, mayCreate: boolean, patience: nu
   return undefined;
 }
 
-/** For polling and delivering. `patience` is how long a state that is out of order is waited for. */
-export async function openState({ folder }: StateLocation, patience: number): Promise<Store> {
-  const store = await openUnlessServed(folder, true, patience);
+export async function holdFolder(folder: string, mayCreate: boolean, patience: number): Promise<Store> {
+  const store = await openUnlessServed(folder, mayCreate, patience);
   if (!store) throw new StateHeld(folder);
   return store;
 }
 
-/** Has the running feedpipe perform the operation, or performs it here if none runs. */
-export async function* operate({ folder }: StateLocation, operation: Operation): Answer {
+/** For polling and delivering. `patience` is how long a state that is out of order is waited for. */
+export async function openState(
+  { folder, url, file }: StateLocation,
+  role: "daemon" | "once",
+  patience: number,
+): Promise<{ store: Store; sharing?: Sharing }> {
+  if (!url) return { store: await holdFolder(folder, true, patience) };
+  const sharing = await Cluster.join(new Node(url, role, services.clock, file), { ...services, patience });
+  const { store } = sharing;
+  if (store.feeds.byId.size > 0 || !new LevelFolder(folder).isInUse()) return { store, sharing };
+  await store.close();
+  throw new Fatal(
+    `state_url holds no state yet, so all that ${folder} remembers would be sent again; run feedpipe migrate first, or delete that folder`,
+    EXIT.config,
+  );
+}
+
+async function* readShared(url: string, operation: Operation): Answer {
+  const node = new Node(url, "reader", services.clock);
+  const store = await Store.open(new PostgresTables(node), { ...services, patience: 0 });
+  try {
+    if (operation.do !== "status") return yield* perform(operation, store, UNGUARDED);
+    const [nodes] = await Promise.all([node.roster(), store.loadAll()]);
+    if (nodes.length > 0) store.sinkErrors.clear();
+    for (const { name, errors } of nodes)
+      for (const [sink, error] of errors) store.sinkErrors.set(sink, `${name}: ${error}`);
+    yield JSON.stringify(status(store, nodes));
+  } finally {
+    await store.close();
+  }
+}
+
+/** Only a feed's owner may change it, so the command becomes that for a moment. */
+async function* changeShared(url: string, operation: Operation): Answer {
+  const cluster = await Cluster.join(new Node(url, "command", services.clock), { ...services, patience: 0 });
+  const { store } = cluster;
+  try {
+    await cluster.borrow(
+      operation.do === "forget" ? [feedNamed(store, operation.feed)] : await store.feedsWith("rejected"),
+    );
+    yield* perform(operation, store, UNGUARDED);
+  } finally {
+    await store.close();
+  }
+}
+
+/** Has the running feedpipe perform the operation, or performs it here if none runs or the state is shared. */
+export async function* operate({ folder, url }: StateLocation, operation: Operation): Answer {
+  if (url)
+    return yield* (operation.do === "status" || operation.do === "list" ? readShared : changeShared)(url, operation);
   const store = await openUnlessServed(folder, false, 0);
   if (!store) return yield* ask(folder, operation);
   try {

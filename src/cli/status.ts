@@ -8,12 +8,23 @@ import { operateForJson } from "./state.ts";
 import { relativeTime, renderTable } from "./table.ts";
 import { paint } from "./terminal.ts";
 
-function render({ feeds, sinks, error }: Status, now: number): string {
+function render({ feeds, sinks, nodes, error }: Status, now: number): string {
   const since = (time: string | null, otherwise: string) => (time ? relativeTime(Date.parse(time), now) : otherwise);
   const feedTable = renderTable(
-    ["FEED", "LAST SUCCESS", "NEXT POLL", "POLLS", "ENTRIES", "QUEUED", "REJECTED", "ERROR"],
+    [
+      "FEED",
+      ...(nodes ? ["OWNER"] : []),
+      "LAST SUCCESS",
+      "NEXT POLL",
+      "POLLS",
+      "ENTRIES",
+      "QUEUED",
+      "REJECTED",
+      "ERROR",
+    ],
     feeds.map((feed) => [
       feed.name,
+      ...(nodes ? [feed.owner ?? "-"] : []),
       since(feed.last_success, "never"),
       feed.next_poll && Date.parse(feed.next_poll) > now ? since(feed.next_poll, "") : "due",
       feed.polls,
@@ -27,8 +38,14 @@ function render({ feeds, sinks, error }: Status, now: number): string {
     ["SINK", "QUEUED", "OLDEST", "REJECTED", "ERROR"],
     sinks.map((sink) => [sink.name, sink.queued, since(sink.oldest, "-"), sink.rejected, sink.error ?? ""]),
   );
+  const nodeTable =
+    nodes &&
+    `\n${renderTable(
+      ["NODE", "FEEDS"],
+      nodes.map((node) => [node.name, node.feeds]),
+    )}`;
   const trouble = error ? `\n${paint("red", `The state cannot be used: ${printable(error)}`)}\n` : "";
-  return `${feedTable}\n${sinkTable}${trouble}`;
+  return `${feedTable}\n${sinkTable}${nodeTable ?? ""}${trouble}`;
 }
 
 export async function status(file: string, options: { json?: boolean }): Promise<number> {

@@ -11,7 +11,7 @@ const SECRET_PARAMETER = /(?<=[?&](?:\w*_|ssl)?(?:token|api_?key|password|secret
 const TOKEN_LIKE = /^[\w%.~+/=-]{16,}$/;
 
 /** The stretches of a URL's query that are secret: what variables gave, and parameters named like `token`. */
-export function secretSpans(url: string, fromVariables: Span[]): Span[] {
+function secretSpans(url: string, fromVariables: Span[]): Span[] {
   const queryStart = url.indexOf("?") + 1;
   if (queryStart === 0) return [];
   const named = url
@@ -22,7 +22,7 @@ export function secretSpans(url: string, fromVariables: Span[]): Span[] {
 }
 
 /** Registers the values that the spans touch, and returns a pattern that finds them in a reply. */
-export function registerQuery(url: string, spans: Span[]): RegExp | undefined {
+function registerQuery(url: string, spans: Span[]): RegExp | undefined {
   if (spans.length === 0) return undefined;
   const patterns = new Set<string>();
   for (const { index, 0: pair } of url.matchAll(/(?<=[?&])[^&#]+/g)) {
@@ -41,6 +41,12 @@ export function registerQuery(url: string, spans: Span[]): RegExp | undefined {
   }
   for (const { start, end } of spans) addSecret(url.slice(start, end));
   return patterns.size > 0 ? new RegExp([...patterns].join("|"), "g") : undefined;
+}
+
+/** Keeps a URL's login, and the secrets in its query, out of all later output. */
+export function registerSecretsIn(url: string, fromVariables: Span[]): void {
+  loginIn(url);
+  registerQuery(url, secretSpans(url, fromVariables));
 }
 
 function withoutSecrets(url: string, spans: Span[]): string {

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Origin } from "../base/event.ts";
 import { choice, count, durationOrZero, size, text } from "../base/keys.ts";
 import type { Tls } from "../base/tls.ts";
+import { postgresUrl } from "../postgres/client.ts";
 import type { SinkSettings, SinkType } from "../sinks/sink.ts";
 import type { Address, FeedSettings, SourceType } from "../sources/source.ts";
 import { LOG_LEVELS } from "../telemetry/log.ts";
@@ -13,6 +14,9 @@ export const stateKeys = {
   state_dir: text
     .optional()
     .describe("The LevelDB state. Unset, `$STATE_DIRECTORY`, else `NAME.state` beside `NAME.toml`."),
+  state_url: postgresUrl
+    .optional()
+    .describe("A PostgreSQL URL. Nodes with the same one share a state, in place of `state_dir`."),
 };
 
 export const topKeys = {
@@ -61,7 +65,13 @@ export interface FeedConfig {
   block: FeedBlock;
 }
 
-export type StateLocation = { folder: string };
+export interface StateLocation {
+  folder: string;
+  /** If it is set, the state is there and not in the folder. */
+  url: string | undefined;
+  /** The config file. */
+  file: string;
+}
 
 export interface Config {
   /** The config file's folder. */

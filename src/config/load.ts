@@ -8,6 +8,7 @@ import { table } from "../base/keys.ts";
 import { decodeText } from "../base/text.ts";
 import { environmentProxies } from "../http/client.ts";
 import { loginIn } from "../telemetry/secrets.ts";
+import { registerSecretsIn } from "./address.ts";
 import { fromApiScraper, isApiScraper, stateDirIn } from "./api-scraper.ts";
 import { BlockReader } from "./blocks.ts";
 import { type Config, type StateLocation, stateKeys, topKeys } from "./config.ts";
@@ -50,7 +51,9 @@ function locateState(
   environment: Environment,
 ): StateLocation {
   const { dir, name } = parsePath(resolve(file));
-  return { folder: resolve(dir, keys.state_dir ?? (environment.STATE_DIRECTORY?.split(":")[0] || `${name}.state`)) };
+  const folder = resolve(dir, keys.state_dir ?? (environment.STATE_DIRECTORY?.split(":")[0] || `${name}.state`));
+  if (keys.state_url) registerSecretsIn(keys.state_url, []);
+  return { folder, url: keys.state_url, file: resolve(file) };
 }
 
 /** Checks a parsed file. `file` is where it would lie. Throws a ConfigError that lists every problem. */

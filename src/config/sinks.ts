@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../base/json.ts";
 import { SINK_TYPES } from "../sinks/index.ts";
-import { addSecret, loginIn } from "../telemetry/secrets.ts";
-import { registerQuery, secretSpans } from "./address.ts";
+import { addSecret } from "../telemetry/secrets.ts";
+import { registerSecretsIn } from "./address.ts";
 import type { BlockReader } from "./blocks.ts";
 import type { SinkConfig } from "./config.ts";
 
@@ -19,10 +19,7 @@ function readSink(name: string, block: unknown, reader: BlockReader): SinkConfig
   if (!isObject(block)) return void reader.problems.add(["sink", name], "expected a table");
   const type = reader.typeOf(SINK_TYPES, block.type, ["sink", name, "type"]);
   if (!type) return undefined;
-  if (typeof block.url === "string") {
-    loginIn(block.url);
-    registerQuery(block.url, secretSpans(block.url, reader.variables.spansIn(block.url)));
-  }
+  if (typeof block.url === "string") registerSecretsIn(block.url, reader.variables.spansIn(block.url));
   const { settings, tls } = reader.read(type.schema, { ...block, type: type.type }, (path) => ["sink", name, ...path]);
   if (!settings) return undefined;
   for (const secret of type.secrets?.(settings) ?? []) addSecret(secret);

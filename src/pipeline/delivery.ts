@@ -25,7 +25,7 @@ export interface Destination {
 }
 
 export class Delivery {
-  private readonly lanes: Lanes;
+  readonly lanes: Lanes;
   private readonly backoff: Backoff;
   private readonly inFlight = new Set<Promise<void>>();
   private readonly aborting = new AbortController();
@@ -48,7 +48,7 @@ export class Delivery {
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
-    this.lanes = new Lanes(store.queue(id), clock);
+    this.lanes = new Lanes(store.queue(id), (feed) => store.serves(feed), clock);
     this.backoff = new Backoff(clock);
   }
 
@@ -63,8 +63,8 @@ export class Delivery {
     this.pump();
   }
 
-  wake(feed: FeedId): void {
-    this.lanes.offer(feed);
+  wake(feeds: FeedId[]): void {
+    for (const feed of feeds) this.lanes.offer(feed);
     this.pump();
   }
 

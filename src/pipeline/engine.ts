@@ -4,6 +4,7 @@ import { secureDigest } from "../base/hash.ts";
 import type { Config, FeedConfig, SinkConfig } from "../config/config.ts";
 import type { Services } from "../sources/source.ts";
 import { rejectQueue } from "../store/rejected.ts";
+import type { Sharing } from "../store/sharing.ts";
 import type { Store } from "../store/store.ts";
 import type { FeedId, SinkId } from "../store/tables.ts";
 import { Counters } from "../telemetry/counters.ts";
@@ -40,15 +41,18 @@ export class Engine {
   private cancelAlive: Cancel | undefined;
   /** In a single run: the feeds that a full queue kept from being polled. */
   private readonly held = new Set<FeedId>();
+  private rebalanceWaits = false;
   private turn: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly store: Store,
     private readonly services: Services,
     private readonly mode: "daemon" | "once",
+    private readonly sharing?: Sharing,
   ) {
     this.fullQueue = new Outage(services.clock);
-    store.onQueued = (sink, feed) => this.deliveries.get(sink)?.wake(feed);
+    store.onQueued = (sink, feed) => this.deliveries.get(sink)?.wake([feed]);
+    if (sharing && mode === "daemon") sharing.onUnbalanced = () => this.rebalanceSoon();
   }
 
   /** Reloads and commands that change the state take turns. */
@@ -69,11 +73,10 @@ export class Engine {
         name,
         url: secureDigest(`${type.type} ${type.destination(settings, config.folder)}`),
       }));
-      const claimed = await store.claim(
+      const claimed = await (this.sharing ?? store).claim(
         config.feeds.map(({ origin }) => origin),
         refs,
       );
-      await store.loadAll();
       const feeds = new Map(config.feeds.map((feed, index) => [claimed.feedIds[index] as FeedId, feed]));
       const sinkIds = new Map(config.sinks.map((sink, index) => [sink, claimed.sinkIds[index] as SinkId]));
       services.http.closeConnections();
@@ -89,9 +92,9 @@ export class Engine {
         this.deliveries.getOrInsertComputed(id, create).resume(destination);
       });
       this.current = this.generation(config, feeds, sinkIds);
-      if (!this.stopping.signal.aborted) this.schedule([...feeds.keys()]);
+      this.schedule([...feeds.keys()]);
       await Promise.all(closing);
-      await this.rejectOrphans();
+      await this.rebalance();
       if (this.mode === "daemon" && !this.cancelAlive && !this.stopping.signal.aborted) {
         this.cancelAlive = every(services.clock, ALIVE_EVERY, () => this.announceAlive());
         this.announceAlive();
@@ -114,12 +117,11 @@ export class Engine {
 
   /** Runs the work while this feed is not being polled. Call it in turn. */
   async withoutPolling(id: FeedId, work: () => Promise<void>): Promise<void> {
-    await this.current?.scheduler.remove([id]);
-    await this.current?.poller.closeSources([id]);
+    await this.endPolls([id]);
     try {
       await work();
     } finally {
-      if (!this.stopping.signal.aborted) this.schedule([id]);
+      this.schedule([id]);
     }
   }
 
@@ -147,6 +149,38 @@ export class Engine {
     const { current } = this;
     await current?.scheduler.stop();
     await current?.poller.closeSources();
+  }
+
+  private async endPolls(ids: FeedId[]): Promise<void> {
+    await this.current?.scheduler.remove(ids);
+    await this.current?.poller.closeSources(ids);
+  }
+
+  private rebalanceSoon(): void {
+    if (this.rebalanceWaits || !this.current) return;
+    this.rebalanceWaits = true;
+    this.inTurn(() => {
+      this.rebalanceWaits = false;
+      return this.rebalance();
+    }).catch(this.store.database.fail);
+  }
+
+  private async rebalance(): Promise<void> {
+    const deliveries = [...this.deliveries.values()];
+    if (this.mode === "daemon" && !this.stopping.signal.aborted) {
+      await this.sharing?.rebalance({
+        start: (feeds) => {
+          this.schedule(feeds);
+          for (const delivery of deliveries) delivery.wake(feeds);
+        },
+        stop: (feeds) => {
+          for (const { lanes } of deliveries) for (const feed of feeds) lanes.withdraw(feed);
+          return this.endPolls(feeds);
+        },
+        isBusy: (feed) => deliveries.some(({ lanes }) => lanes.isBusy(feed)),
+      });
+    }
+    await this.rejectOrphans();
   }
 
   private destination(config: SinkConfig, sink: Destination["sink"], feeds: Map<FeedId, FeedConfig>): Destination {
@@ -183,13 +217,13 @@ export class Engine {
   }
 
   private schedule(ids: FeedId[]): void {
-    if (!this.current) return;
+    if (!this.current || this.stopping.signal.aborted) return;
     const { feeds, poller, scheduler } = this.current;
     const once = this.mode === "once";
     const now = this.services.clock.now();
     const jobs = ids.flatMap((id) => {
       const feed = feeds.get(id);
-      if (!feed) return [];
+      if (!feed || !this.store.serves(id)) return [];
       const due = poller.dueAt(id, feed, once);
       if (!once || due <= now) return { id, host: feed.address.host, due };
       this.services.log.info("not polled: the server's Retry-After is running", { feed: feed.origin.name });
@@ -211,7 +245,11 @@ export class Engine {
   }
 
   private announceAlive(): void {
-    const event = healthEvent("alive", this.services.clock.now(), aliveCounts(this.store, this.counters));
+    const event = healthEvent(
+      "alive",
+      this.services.clock.now(),
+      aliveCounts(this.store, this.counters, this.sharing?.nodeName),
+    );
     for (const [sink, id] of this.current?.sinkIds ?? []) {
       if (sink.settings.health_events) this.deliveries.get(id)?.announce(event, SELF);
     }

@@ -26,6 +26,7 @@ export class Lanes {
 
   constructor(
     private readonly queue: Queue,
+    private readonly isServed: (feed: FeedId) => boolean,
     private readonly clock: Clock,
   ) {}
 
@@ -46,7 +47,16 @@ export class Lanes {
   }
 
   offer(feed: FeedId): void {
-    if (!this.busy.has(feed) && this.queue.isReady(feed)) this.route(this.routeOf(feed)).ready.add(feed);
+    if (this.isBusy(feed) || !this.queue.isReady(feed) || !this.isServed(feed)) return;
+    this.route(this.routeOf(feed)).ready.add(feed);
+  }
+
+  withdraw(feed: FeedId): void {
+    for (const { ready } of this.routes.values()) ready.delete(feed);
+  }
+
+  isBusy(feed: FeedId): boolean {
+    return this.busy.has(feed);
   }
 
   /** When a route with events to send is next open. */

@@ -64,6 +64,7 @@ export class Poller {
   async poll(id: FeedId, feed: FeedConfig, signal: AbortSignal): Promise<PollResult> {
     if (this.isHeld(id, feed)) return "held";
     const { store, clock, counters } = this.context;
+    if (store.database.reopened) await store.database.reopened;
     const startedAt = clock.now();
     let last: Page | undefined;
     let commit: Commit;

@@ -2,6 +2,7 @@ import { version } from "../../package.json";
 import { isoTime } from "../base/clock.ts";
 import type { JsonObject } from "../base/json.ts";
 import type { Store } from "../store/store.ts";
+import type { FeedId } from "../store/tables.ts";
 import type { Counters } from "../telemetry/counters.ts";
 
 const timeOrNull = (ms: number | undefined) => isoTime(ms) ?? null;
@@ -21,12 +22,15 @@ export function sinkStatus(store: Store) {
   });
 }
 
-const activeFeeds = (store: Store) => store.feeds.byId.values().filter(({ retired }) => !retired);
+const activeFeeds = (store: Store) =>
+  store.feeds.byId.values().filter(({ id, retired }) => !retired && store.holds(id));
 
 export const feedStates = (store: Store) =>
   activeFeeds(store).map(({ id, ref }) => ({ name: ref.name, state: store.state(id) }));
 
-export function status(store: Store) {
+/** `nodes` are those that share the state, if it is shared. */
+export function status(store: Store, nodes?: { name: string; feeds: FeedId[] }[]) {
+  const owners = new Map(nodes?.flatMap(({ name, feeds }) => feeds.map((feed) => [feed, name])));
   const queues = [...store.sinks.byId.keys()].map((sink) => store.queue(sink));
   const feeds = activeFeeds(store).map(({ id, ref }) => {
     const state = store.state(id);
@@ -35,6 +39,7 @@ export function status(store: Store) {
     return {
       name: ref.name,
       url: ref.url,
+      owner: nodes && (owners.get(id) ?? null),
       last_success: timeOrNull(state.lastSuccess),
       next_poll: timeOrNull(state.nextPoll),
       polls: state.polls,
@@ -45,17 +50,23 @@ export function status(store: Store) {
       error: state.error ?? null,
     };
   });
-  return { feeds: [...feeds], sinks: sinkStatus(store), error: store.database.trouble ?? null };
+  return {
+    feeds: [...feeds],
+    sinks: sinkStatus(store),
+    nodes: nodes?.map(({ name, feeds }) => ({ name, feeds: feeds.length })),
+    error: store.database.trouble ?? null,
+  };
 }
 
 export type Status = ReturnType<typeof status>;
 
 /** The body of an `alive` event. Its totals count from the start of the process. */
-export function aliveCounts(store: Store, counters: Counters): JsonObject {
+export function aliveCounts(store: Store, counters: Counters, node: string | undefined): JsonObject {
   const failures = [...feedStates(store).map(({ state }) => state.failures)];
   const sinks = sinkStatus(store);
   return {
     version,
+    node,
     feeds: failures.length,
     failing_feeds: failures.filter(Boolean).length,
     polls: counters.polls.read + counters.polls.unchanged + counters.polls.failed,

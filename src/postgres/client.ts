@@ -38,27 +38,47 @@ export class Postgres {
     private readonly clock: Clock,
     /** For one statement, connecting included. */
     private readonly timeout: number,
-    /** With one, statements share a session, and so can make a transaction. */
-    private readonly connections = 1,
+    /** With one connection, statements share a session. `session` holds server settings. */
+    private readonly options: { connections?: number; session?: Record<string, string> } = {},
   ) {}
 
   /** Each row is a list of values. A timeout or an abort closes the connections. */
-  async query<Row extends unknown[]>(text: string, values: unknown[] = [], signal?: AbortSignal): Promise<Rows<Row>> {
-    signal?.throwIfAborted();
+  query<Row extends unknown[]>(text: string, values: unknown[] = [], signal?: AbortSignal): Promise<Rows<Row>> {
+    return this.run(this.opened(), text, values, signal);
+  }
+
+  /** All of the work's statements take effect, or none. */
+  async transaction(work: (query: Postgres["query"]) => Promise<void>): Promise<void> {
+    await this.opened().begin((session) => work((text, values = []) => this.run(session, text, values)));
+  }
+
+  /** Rolls back what is open. */
+  async close(): Promise<void> {
+    const { pool } = this;
+    this.pool = undefined;
+    await pool?.close({ timeout: 0 });
+  }
+
+  private opened(): Bun.SQL {
     this.pool ??= new Bun.SQL(preferringTls(this.url), {
       adapter: "postgres",
-      max: this.connections,
-      connection: { application_name: "feedpipe" },
+      max: this.options.connections ?? 1,
+      connection: { application_name: "feedpipe", ...this.options.session },
     });
+    return this.pool;
+  }
+
+  private async run<Row>(session: Bun.SQL, text: string, values: unknown[], signal?: AbortSignal): Promise<Rows<Row>> {
+    signal?.throwIfAborted();
     const { pool } = this;
-    const query = pool.unsafe(text, values).values();
+    const query = session.unsafe(text, values).values();
     const givenUp = Promise.withResolvers<never>();
     const giveUp = (reason: unknown) => {
       givenUp.reject(reason);
       // Closing alone would leave the server running it.
       query.cancel();
       if (this.pool === pool) this.pool = undefined;
-      void pool.close({ timeout: 1 });
+      void pool?.close({ timeout: 1 });
     };
     const onAbort = () => giveUp(signal?.reason);
     const cancelTimer = this.clock.after(this.timeout, () =>
@@ -71,12 +91,5 @@ export class Postgres {
       cancelTimer();
       signal?.removeEventListener("abort", onAbort);
     }
-  }
-
-  /** Rolls back what is open. */
-  async close(): Promise<void> {
-    const { pool } = this;
-    this.pool = undefined;
-    await pool?.close({ timeout: 0 });
   }
 }

@@ -44,6 +44,15 @@ export class Database {
     return this.outage.reason;
   }
 
+  get closed(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  /** Resolves once the tables are open, if they are being opened anew. */
+  get reopened(): Promise<void> | undefined {
+    return this.reopening;
+  }
+
   async open(): Promise<void> {
     await this.tables.open().catch((error) => this.recover(error));
     this.recovered();

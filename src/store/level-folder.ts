@@ -11,11 +11,23 @@ export class LevelFolder {
   readonly database: string;
   private readonly sealFile: string;
   private readonly damageNote: string;
+  private readonly movedNote: string;
 
   constructor(readonly path: string) {
     this.database = join(path, "level");
     this.sealFile = join(path, "seal.json");
     this.damageNote = join(path, "DAMAGED");
+    this.movedNote = join(path, "MOVED");
+  }
+
+  /** Whether it holds a state that has not been migrated. */
+  isInUse(): boolean {
+    return fs.existsSync(join(this.database, "CURRENT")) && !fs.existsSync(this.movedNote);
+  }
+
+  /** Using it again would send its queued events, and all entries since, a second time. */
+  markMoved(destination: string): void {
+    fs.writeFileSync(this.movedNote, destination, { flush: true });
   }
 
   /** Returns whether there is a database already. */
@@ -30,6 +42,10 @@ export class LevelFolder {
       throw new Fatal(`cannot use ${this.path} for the state: ${explain(error)}`, EXIT.config);
     }
     checkFormat(this.readSeal()?.format ?? FORMAT, this.path);
+    if (fs.existsSync(this.movedNote)) {
+      const destination = fs.readFileSync(this.movedNote, "utf8");
+      throw new Fatal(`the state in ${this.path} has moved to ${destination}; set state_url`, EXIT.config);
+    }
     if (fs.existsSync(this.damageNote)) throw this.skippedData();
     const wasUsed = this.readSeal() !== undefined || names.some((name) => isLog(name) || name.endsWith(".ldb"));
     if (wasUsed && !names.includes("CURRENT")) throw damaged(this.path, "the file level/CURRENT is missing");

@@ -48,8 +48,8 @@ export class Registry<Ref extends Origin | SinkRef> {
     return this.byId.values().find(({ ref }) => ref.name === name);
   }
 
-  /** Returns an id for each ref, the ids that no ref has, and the changes to write. */
-  claim(refs: Ref[]): { ids: number[]; absent: number[]; changes: Change[] } {
+  /** Returns an id for each ref, and the changes to write. */
+  claim(refs: Ref[]): { ids: number[]; changes: Change[] } {
     const byName = new Map<string, Registered<Ref>>();
     let lastId = 0;
     for (const known of this.byId.values()) {
@@ -71,15 +71,22 @@ export class Registry<Ref extends Origin | SinkRef> {
       if (!known || known.retired || !sameRef(known.ref, ref)) changes.push(this.put({ id, ref, retired: false }));
       return id;
     });
-    const absent = [...vanished.values()].flat().flatMap(({ id, retired }) => (retired ? [] : id));
-    return { ids, absent, changes };
+    return { ids, changes };
   }
 
-  retire(ids: number[]): Change[] {
-    return ids.flatMap((id) => {
-      const known = this.byId.get(id);
-      return known && !known.retired ? this.put({ ...known, retired: true }) : [];
-    });
+  retireAllBut(ids: Set<number>): Change[] {
+    const absent = this.byId.values().filter(({ id, retired }) => !retired && !ids.has(id));
+    return [...absent].map((known) => this.put({ ...known, retired: true }));
+  }
+
+  copy(): Registry<Ref> {
+    return Object.assign(new Registry<Ref>(this.table, this.database), { byId: new Map(this.byId) });
+  }
+
+  /** Takes over the other's names, except for these ids, which stay as this node's config has them. */
+  adopt({ byId }: Registry<Ref>, ownIds: number[]): void {
+    for (const id of ownIds) byId.set(id, this.byId.get(id) as Registered<Ref>);
+    this.byId = byId;
   }
 
   private put(registered: Registered<Ref>): Change {

@@ -31,7 +31,8 @@ export async function clearRejected(store: Store, fateOf: (rejection: ListedReje
       const changes: Change[] = [];
       const events = new Map<SinkId, NewEvent[]>();
       for (const rejection of rejections) {
-        const fate = rejection.key < startedAt || rejection.key > now ? fateOf(rejection) : "keep";
+        const isOld = rejection.key < startedAt || rejection.key > now;
+        const fate = isOld && store.holds(feed) ? fateOf(rejection) : "keep";
         if (fate === "keep") continue;
         changes.push({ table: "rejected", feed, key: rejection.key, value: undefined });
         changes.push(store.queue(rejection.sink).countRejected(feed, -1));

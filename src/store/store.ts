@@ -2,7 +2,7 @@ import type { BatchLimits, NewEvent, Origin, Verdict } from "../base/event.ts";
 import { redact } from "../telemetry/secrets.ts";
 import type { StoredEvent } from "./chunks.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
-import { Queue } from "./queue.ts";
+import { type Lane, Queue } from "./queue.ts";
 import { Registry, type SinkRef } from "./registry.ts";
 import { type FeedState, type Folder, freshState, type Mark } from "./state.ts";
 import { type Change, type FeedId, SHARED, type SinkId, type Tables } from "./tables.ts";
@@ -17,6 +17,12 @@ export interface StoredRejection extends Rejection {
   at: number;
 }
 
+/** The ids of a config's feeds and sinks, in its order. */
+export interface Claimed {
+  feedIds: FeedId[];
+  sinkIds: SinkId[];
+}
+
 /** What one page changes. */
 export interface Commit {
   state: FeedState;
@@ -27,6 +33,7 @@ export interface Commit {
   rejections?: Rejection[] | undefined;
 }
 
+const LOAD_AT_ONCE = 2000;
 /** A smaller backlog is not worth the work of giving its room back at once. */
 const SHRINK_AFTER = 8_000_000;
 /** A backlog is read faster than the collector, left to itself, frees what was sent. */
@@ -40,6 +47,8 @@ export class Store {
   readonly sinkErrors = new Map<SinkId, string>();
   /** Told when a lane has more to send. */
   onQueued: (sink: SinkId, feed: FeedId) => void = () => {};
+  /** Feeds on their way to another node. Nothing new is started for them. */
+  readonly withheld = new Set<FeedId>();
   private readonly states = new Map<FeedId, FeedState>();
   private readonly queues = new Map<SinkId, Queue>();
   private readonly largestBacklog = new Map<SinkId, number>();
@@ -61,38 +70,64 @@ export class Store {
     return store;
   }
 
-  async loadNames(): Promise<void> {
+  private async loadNames(): Promise<void> {
     await Promise.all([this.feeds.load(), this.sinks.load()]);
     for await (const rows of this.database.scan("trouble", SHARED)) {
       for (const { key, value } of rows) this.sinkErrors.set(Number(key), value);
     }
   }
 
-  /** Gives the config's feeds and sinks their ids, in order, and retires the others. */
-  async claim(feeds: Origin[], sinks: SinkRef[]): Promise<{ feedIds: FeedId[]; sinkIds: SinkId[] }> {
+  /** For a state that is not shared: gives the config's feeds and sinks their ids, retires the others, and loads all. */
+  async claim(feeds: Origin[], sinks: SinkRef[]): Promise<Claimed> {
     const [ofFeeds, ofSinks] = [this.feeds.claim(feeds), this.sinks.claim(sinks)];
-    const retired = [this.feeds.retire(ofFeeds.absent), this.sinks.retire(ofSinks.absent)];
+    const retired = [this.feeds.retireAllBut(new Set(ofFeeds.ids)), this.sinks.retireAllBut(new Set(ofSinks.ids))];
     const changes = [ofFeeds.changes, ofSinks.changes, ...retired].flat();
     if (changes.length > 0) await this.database.write(changes);
+    await this.loadAll();
     return { feedIds: ofFeeds.ids, sinkIds: ofSinks.ids };
   }
 
   /** Reads these feeds' states and lanes into memory, which everything below relies on. */
   async load(feeds: FeedId[]): Promise<void> {
-    const loading = new Set(feeds.filter((feed) => !this.states.has(feed)));
-    if (loading.size === 0) return;
-    for await (const rows of this.database.scan("lane")) {
-      for (const { feed, key, value } of rows)
-        if (loading.has(feed)) this.queue(Number(key)).track(feed, this.database.parse(value));
+    const loading = feeds.filter((feed) => !this.holds(feed));
+    if (loading.length === 0) return;
+    const wanted = new Set(loading);
+    for await (const { feed, sink, lane } of this.storedLanes())
+      if (wanted.has(feed)) this.queue(sink).track(feed, lane);
+    for (let start = 0; start < loading.length; start += LOAD_AT_ONCE) {
+      const some = loading.slice(start, start + LOAD_AT_ONCE);
+      const states = await this.database.getJson<FeedState>(some.map((feed) => ({ table: "state", feed, key: "" })));
+      for (const [index, feed] of some.entries()) this.states.set(feed, states[index] ?? freshState());
     }
-    for await (const rows of this.database.scan("state")) {
-      for (const { feed, value } of rows) if (loading.delete(feed)) this.states.set(feed, this.database.parse(value));
-    }
-    for (const feed of loading) this.states.set(feed, freshState());
   }
 
   loadAll(): Promise<void> {
     return this.load([...this.feeds.byId.keys()]);
+  }
+
+  /** Call it only when nothing is being written for these feeds. */
+  unload(feeds: FeedId[]): void {
+    for (const feed of feeds) {
+      this.states.delete(feed);
+      this.withheld.delete(feed);
+      for (const queue of this.queues.values()) queue.track(feed, undefined);
+    }
+  }
+
+  holds(feed: FeedId): boolean {
+    return this.states.has(feed);
+  }
+
+  /** Whether this process may start a poll or a batch of this feed. */
+  serves(feed: FeedId): boolean {
+    return this.holds(feed) && !this.withheld.has(feed);
+  }
+
+  /** The feeds that have queued or rejected events, whoever holds them. */
+  async feedsWith(what: "events" | "rejected"): Promise<FeedId[]> {
+    const feeds = new Set<FeedId>();
+    for await (const { feed, lane } of this.storedLanes()) if (lane[what] > 0) feeds.add(feed);
+    return [...feeds];
   }
 
   state(feed: FeedId): FeedState {
@@ -191,6 +226,12 @@ export class Store {
   async close(): Promise<void> {
     await this.shrinking;
     await this.database.close();
+  }
+
+  private async *storedLanes(): AsyncGenerator<{ feed: FeedId; sink: SinkId; lane: Lane }> {
+    for await (const rows of this.database.scan("lane")) {
+      yield* rows.map(({ feed, key, value }) => ({ feed, sink: Number(key), lane: this.database.parse<Lane>(value) }));
+    }
   }
 
   private collectGarbage(freed: number): void {

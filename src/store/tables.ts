@@ -68,3 +68,10 @@ export class StateHeld extends Fatal {
 
 export const noState = (location: string) =>
   new Fatal(`there is no state in ${location}; feedpipe has not run with this config yet`, EXIT.failed);
+
+/** This node no longer holds its feeds, and what it has in memory of them is void. */
+export class Evicted extends Fatal {
+  constructor() {
+    super("this node was out of touch with the state for too long, and has lost its feeds", EXIT.later);
+  }
+}

@@ -1,0 +1,20 @@
+// The seam between an engine and the other nodes on its state.
+import type { Store } from "./store.ts";
+import type { FeedId } from "./tables.ts";
+
+/** Polls and delivers the feeds that the store serves. */
+export interface Worker {
+  start(feeds: FeedId[]): void;
+  /** Resolves when their polls have ended. */
+  stop(feeds: FeedId[]): Promise<void>;
+  /** Whether a batch with its events is in flight. */
+  isBusy(feed: FeedId): boolean;
+}
+
+export interface Sharing extends Pick<Store, "claim"> {
+  readonly nodeName: string;
+  /** Takes and hands over feeds, as far as that can be done now. It must not overlap itself, or `claim`. */
+  rebalance(worker: Worker): Promise<void>;
+  /** Told when `rebalance` has something to do. */
+  onUnbalanced: () => void;
+}
