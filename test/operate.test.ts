@@ -86,12 +86,37 @@ test("tables align wide characters and defuse control ones", () => {
         ["日本", 10, ""],
         ["a", 2, "\x1b[2J"],
       ],
+      0,
     ),
   ).toBe("NAME   N  ERROR\n日本  10\na      2  \\u001b[2J\n");
   expect([relativeTime(0, 90_000), relativeTime(600_000, 0), relativeTime(0, 3 * 86_400_000)]).toEqual([
     "90s ago",
     "in 10m",
     "3d ago",
+  ]);
+});
+
+test("on a terminal, long names and errors leave the columns aligned", async () => {
+  const [site, name] = [startSite({ "/a": rssFeed("A") }), "https://example.org/a/long/path/to/releases.atom"];
+  const app = project(`${feedBlock(site, "a")}[[feed]]\nname = "${name}"\nurl = "${site.url}/gone"`);
+  await app.once();
+  const onScreen = async (env) => {
+    let shown = "";
+    const closed = Promise.withResolvers();
+    const data = (_, bytes) => {
+      shown += Buffer.from(bytes);
+    };
+    Bun.spawn([BINARY, "status", app.file], { env, terminal: { cols: 80, data, exit: closed.resolve } });
+    await closed.promise;
+    return shown;
+  };
+  expect(await onScreen({})).toContain("\x1b[31mHTTP 404");
+  expect((await onScreen({ NO_COLOR: "1" })).split("\r\n").slice(0, 5)).toEqual([
+    "FEED            LAST SUCCESS  NEXT POLL  POLLS  ENTRIES  QUEUED  REJECTED  ERROR",
+    name,
+    expect.stringMatching(/^ {16}never {9}in /),
+    "  HTTP 404 Not Found",
+    expect.stringMatching(/^a {15}\d+s ago /),
   ]);
 });
 

@@ -1,26 +1,40 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../base/clock.ts";
 import { printable } from "../base/text.ts";
-import { paint } from "./terminal.ts";
+import { paint, screenWidth } from "./terminal.ts";
 
-/** A longer cell pushes its own row along, rather than widening every row. */
-const WIDEST_COLUMN = 60;
+/** A longer name gives way, rather than widening every row. */
+const WIDEST_NAME = 100;
+const GAP = "  ";
 
 export type Cell = string | number;
 
-/** Numbers align right. The last column holds an error, in red. */
-export function renderTable(headings: string[], rows: Cell[][]): string {
+/**
+ * The first column holds a name and the last an error, in red. Numbers align right.
+ * On a `screen` of so many columns, a name or error that does not fit gets a line of its own. Otherwise a row is one line.
+ */
+export function renderTable(headings: string[], rows: Cell[][], screen = screenWidth()): string {
   const texts = [headings, ...rows].map((row) => row.map((cell) => printable(String(cell))));
-  const widths = headings.map((_, column) =>
-    texts.reduce((widest, row) => Math.max(widest, Math.min(Bun.stringWidth(row[column] ?? ""), WIDEST_COLUMN)), 0),
+  const widths = headings.map((heading, column) =>
+    column === headings.length - 1
+      ? heading.length
+      : texts.reduce((widest, row) => Math.max(widest, Bun.stringWidth(row[column] ?? "")), 0),
   );
-  const lines = texts.map((row, number) => {
-    const cells = row.map((text, column) => {
-      if (column === row.length - 1) return number > 0 && text ? paint("red", text) : text;
-      const padding = " ".repeat(Math.max(0, (widths[column] ?? 0) - Bun.stringWidth(text)));
-      return typeof rows[0]?.[column] === "number" ? padding + text : text + padding;
-    });
-    const line = cells.join("  ").trimEnd();
-    return number === 0 ? paint("bold", line) : line;
+  const room = widths.slice(1).reduce((left, width) => left - GAP.length - width, screen || Infinity);
+  const nameWidth = Math.max(headings[0]?.length ?? 0, Math.min(widths[0] ?? 0, WIDEST_NAME, room));
+  widths[0] = nameWidth;
+  const pad = (text: string, column: number) => {
+    const padding = " ".repeat(Math.max(0, (widths[column] ?? 0) - Bun.stringWidth(text)));
+    return typeof rows[0]?.[column] === "number" ? padding + text : text + padding;
+  };
+  const lines = texts.flatMap(([name = "", ...cells], number) => {
+    const error = cells.pop() ?? "";
+    const above = screen && Bun.stringWidth(name) > nameWidth ? [name] : [];
+    const line = [above.length > 0 ? "" : name, ...cells].map(pad).join(GAP);
+    if (number === 0) return paint("bold", line + GAP + error);
+    if (!error) return [...above, line.trimEnd()];
+    if (!screen || Bun.stringWidth(line + GAP + error) <= screen) return [...above, line + GAP + paint("red", error)];
+    const below = Bun.wrapAnsi(error, screen - GAP.length, { hard: true }).split("\n");
+    return [...above, line, ...below.map((part) => GAP + paint("red", part))];
   });
   return `${lines.join("\n")}\n`;
 }

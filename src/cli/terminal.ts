@@ -4,6 +4,9 @@ import { codeOf } from "../base/errors.ts";
 
 export const isTerminal = (fd: 1 | 2): boolean => isatty(fd) && process.env.TERM !== "dumb";
 
+/** Of standard output. Zero if that is no terminal, or one of unknown size. */
+export const screenWidth = (): number => (isatty(1) && process.stdout.columns) || 0;
+
 const COLOURS = { red: 31, green: 32, bold: 1 };
 
 /** For standard output. */
