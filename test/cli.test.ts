@@ -92,3 +92,17 @@ test("a .env file in the working directory is not read", async () => {
   });
   expect([exitCode, existsSync(join(app.folder, "config.state"))]).toEqual([78, false]);
 });
+
+test("the system's roots are trusted, also beside a ca_file", async () => {
+  const [system, other] = ["system", "other"].map((name) => {
+    const path = join(tempFolder(), "both.pem");
+    const command = `openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -addext subjectAltName=IP:127.0.0.1`;
+    Bun.spawnSync([...command.split(" "), "-out", path, "-keyout", path]);
+    return path;
+  });
+  const { url } = startSite({ "/": rssFeed("A") }, { tls: { cert: Bun.file(system), key: Bun.file(system) } });
+  const { file } = project(`[[feed]]\nurl = "${url}/"\n[[feed]]\nurl = "${url}/?2"\ntls.ca_file = "${other}"`);
+  const check = (env) => start(["check", file, "--connect"], env).exited;
+  expect((await check({})).stdout.match(/^FAIL.*certificate/gm)).toHaveLength(2);
+  expect((await check({ SSL_CERT_FILE: system })).code).toBe(0);
+});
