@@ -1,16 +1,16 @@
 #!/usr/bin/env node
 // The command that `npm install` provides. It compiles the binary on first use, and then becomes it.
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, existsSync, renameSync } from "node:fs";
+import { accessSync, constants, existsSync, renameSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 const root = join(import.meta.dirname, "..");
 const require = createRequire(import.meta.url);
+const beside = join(root, "dist", "feedpipe");
 
 function binaryPath() {
-  const beside = join(root, "dist", "feedpipe");
   try {
     if (!existsSync(beside)) accessSync(root, constants.W_OK);
     return beside;
@@ -19,6 +19,10 @@ function binaryPath() {
     return join(cache, "feedpipe", require("../package.json").version, "feedpipe");
   }
 }
+
+/** npm removes the binary beside the package when it replaces that, but not one in the user's cache. */
+const isCurrent = (path) =>
+  existsSync(path) && (path === beside || statSync(path).mtimeMs > statSync(join(root, "package.json")).ctimeMs);
 
 /** Where npm ran no install script, Bun is still in the package for its platform. */
 function findBun() {
@@ -32,7 +36,7 @@ function findBun() {
 }
 
 const binary = binaryPath();
-if (!existsSync(binary)) {
+if (!isCurrent(binary)) {
   console.error("feedpipe: compiling for this machine, once");
   const unfinished = `${binary}-${process.pid}`;
   const env = { ...process.env, FEEDPIPE_OUTFILE: unfinished };
