@@ -20,6 +20,8 @@ test("usage errors exit 64, and --version prints the version", async () => {
   for (const args of [[], ["a.toml", "b.toml"], ["check"], ["a.toml", "--twice"]]) {
     expect((await start(args).exited).code).toBe(64);
   }
+  expect((await start(["stauts", "a.toml"]).exited).stderr).toContain('the nearest is "status"');
+  expect(await start(["help"]).exited).toMatchObject({ code: 0, stdout: expect.stringContaining("Usage") });
   expect((await start(["--version"]).exited).stdout).toBe(`${version}\n`);
 });
 

@@ -7,11 +7,12 @@ import { loadConfig } from "../config/load.ts";
 import { dryRun } from "../pipeline/dry-run.ts";
 import { openSink } from "../pipeline/engine.ts";
 import { Scheduler } from "../pipeline/scheduler.ts";
+import { Postgres } from "../postgres/client.ts";
 import { redact } from "../telemetry/secrets.ts";
 import { logAsConfigured, services } from "./services.ts";
 import { paint } from "./terminal.ts";
 
-const SINK_TIMEOUT = 30 * SECOND;
+const TIMEOUT = 30 * SECOND;
 
 /** With the output closed, the exit code is still worth having. */
 const report = (line: string) => writeOut(`${line}\n`).catch(() => {});
@@ -27,13 +28,20 @@ async function tryFeed(feed: FeedConfig, folder: string): Promise<string> {
 
 async function trySink(config: SinkConfig, folder: string): Promise<string> {
   const sink = await openSink(config, services, folder);
-  await sink.check(AbortSignal.timeout(SINK_TIMEOUT)).finally(() => sink.close?.());
+  await sink.check(AbortSignal.timeout(TIMEOUT)).finally(() => sink.close?.());
+  return "ready";
+}
+
+async function tryState(url: string): Promise<string> {
+  const database = new Postgres(url, services.clock, TIMEOUT);
+  await database.query("select").finally(() => database.close());
   return "ready";
 }
 
 /** Returns whether everything answered. */
-async function connect({ feeds, sinks, folder, top }: Config): Promise<boolean> {
+async function connect({ feeds, sinks, folder, top, state: { url } }: Config): Promise<boolean> {
   const trials = [
+    ...(url ? [{ name: "state", host: "", run: () => tryState(url) }] : []),
     ...sinks.map((sink) => ({ name: `sink ${sink.name}`, host: "", run: () => trySink(sink, folder) })),
     ...feeds.map((feed) => ({
       name: `feed ${feed.origin.name}`,

@@ -1,10 +1,13 @@
 // LevelDB admits one process, so a running feedpipe serves the other commands on a socket in the state folder.
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { SECOND } from "../base/clock.ts";
 import { EXIT, explain, Fatal } from "../base/errors.ts";
 import type { Operation } from "../pipeline/operations.ts";
 
 const socketIn = (folder: string) => join(folder, "control.sock");
+
+const STATUS_PATIENCE = 8 * SECOND;
 
 export type Answer = AsyncIterable<string>;
 
@@ -49,7 +52,11 @@ export async function isServed(folder: string): Promise<boolean> {
 
 export async function* ask(folder: string, operation: Operation): Answer {
   const request = { unix: socketIn(folder), method: "POST", body: JSON.stringify(operation), timeout: false };
-  const response = await fetch("http://feedpipe/", request);
+  // The other operations take as long as the rejected list or the feed's memory is.
+  const signal = operation.do === "status" ? AbortSignal.timeout(STATUS_PATIENCE) : null;
+  const response = await fetch("http://feedpipe/", { ...request, signal }).catch((error) => {
+    throw signal?.aborted ? new Error("the daemon does not answer") : error;
+  });
   if (!response.ok) {
     const { message, exitCode } = (await response.json()) as Fatal;
     throw new Fatal(message, exitCode);

@@ -1,5 +1,5 @@
 // For a container's health check, in an image that has no HTTP client.
-import { SECOND, sleep } from "../base/clock.ts";
+import { SECOND } from "../base/clock.ts";
 import { EXIT, Fatal } from "../base/errors.ts";
 import { writeOut } from "../base/stdout.ts";
 import { findListener, findState } from "../config/load.ts";
@@ -30,14 +30,9 @@ async function askControlSocket(file: string): Promise<void> {
   if (error) throw new Error(error);
 }
 
-async function giveUp(): Promise<never> {
-  await sleep(services.clock, PATIENCE);
-  throw new Error("the daemon does not answer");
-}
-
 export async function health(file: string): Promise<number> {
   const listener = findListener(file);
-  await (listener ? askListener(listener) : Promise.race([askControlSocket(file), giveUp()]));
+  await (listener ? askListener(listener) : askControlSocket(file));
   await writeOut("ok\n");
   return EXIT.done;
 }

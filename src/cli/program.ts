@@ -1,4 +1,5 @@
 import { Command, CommanderError, Option } from "commander";
+import { closestMatch } from "leven";
 import { version } from "../../package.json";
 import { codeOf, EXIT, explain, Fatal } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
@@ -26,6 +27,16 @@ function run(file: string, { once }: { once?: boolean }): Promise<number> {
   return once ? runOnce(config) : runDaemon(file, config);
 }
 
+function refuse(word: string, program: Command): never {
+  const nearest = closestMatch(
+    word,
+    program.commands.map((command) => command.name()),
+    { maxDistance: 3 },
+  );
+  const problem = nearest ? `unknown command "${word}"; the nearest is "${nearest}"` : "too many arguments";
+  throw new Fatal(`${problem}. Run feedpipe --help for the usage.`, EXIT.usage);
+}
+
 function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Command {
   const program = new Command("feedpipe")
     .description("Polls feeds, and delivers each new entry once to Splunk HEC and other sinks.")
@@ -37,7 +48,8 @@ function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Com
     .addHelpText("after", EXIT_CODES)
     .argument("<config>", "the TOML config file; runs the daemon")
     .option("--once", "poll every feed once, deliver, and exit")
-    .action((file, options) => finish(run(file, options)));
+    .helpCommand(true)
+    .action((file, options) => finish(program.args.length > 1 ? refuse(file, program) : run(file, options)));
   const command = (name: string, description: string) =>
     program.command(name).description(description).argument("<config>", "the TOML config file");
 
@@ -65,7 +77,8 @@ function buildProgram(finish: (exitCode: Promise<number>) => Promise<void>): Com
     .option("--from <folder>", "the state folder, if it is not the config's")
     .action((file, options) => finish(migrate(file, options)));
   command("health", "exit 0 if the daemon runs and is healthy").action((file) => finish(health(file)));
-  return program;
+  // Last, or the commands would inherit it.
+  return program.allowExcessArguments();
 }
 
 export function reportFailure(error: unknown): number {

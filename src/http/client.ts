@@ -2,6 +2,7 @@
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici/index.js";
 import { version } from "../../package.json";
 import type { Cancel, Clock } from "../base/clock.ts";
+import { codeOf, explain } from "../base/errors.ts";
 import { tooLarge } from "../base/limits.ts";
 import type { Tls } from "../base/tls.ts";
 import { AddressGuard, type Resolver, systemResolver } from "./addresses.ts";
@@ -43,6 +44,11 @@ export const environmentProxies = () => ({
   httpsProxy: withScheme(fromEnvironment("HTTPS_PROXY")),
   noProxy: fromEnvironment("NO_PROXY"),
 });
+
+const UNKNOWN_CA = /^(?:UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_TO_GET_ISSUER_CERT|.*SELF_SIGNED_CERT)/;
+
+const withAdvice = (error: Error) =>
+  UNKNOWN_CA.test(String(codeOf(error))) ? new Error(`${explain(error)}; trust its CA with tls.ca_file`) : error;
 
 /** Sends single requests, over connections that are pooled for each combination of network settings. */
 export class HttpClient {
@@ -99,7 +105,8 @@ export class HttpClient {
             else chunks.push(chunk);
           },
           onResponseEnd: () => finish(undefined),
-          onResponseError: (_controller, error) => (status >= 200 && !failure ? finish(error) : fail(error)),
+          onResponseError: (_controller, error) =>
+            status >= 200 && !failure ? finish(error) : fail(withAdvice(error)),
         },
       );
     });
