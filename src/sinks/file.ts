@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { explain } from "../base/errors.ts";
-import { syncFolder } from "../base/files.ts";
+import { checkWritable, syncFolder } from "../base/files.ts";
 import { text } from "../base/keys.ts";
 import { asLines } from "./lines.ts";
 import { defineSink, delivered, held } from "./sink.ts";
@@ -62,12 +62,10 @@ async function append(path: string, lines: Buffer): Promise<void> {
 }
 
 /** Creates nothing. */
-function checkWritable(path: string): void {
+function checkFile(path: string): void {
   if (fs.statSync(path, { throwIfNoEntry: false })?.isFile() === false)
     throw new Error(`${path} is not a regular file`);
-  let existing = path;
-  while (!fs.existsSync(existing)) existing = dirname(existing);
-  fs.accessSync(existing, fs.constants.W_OK);
+  checkWritable(path);
 }
 
 export const fileSink = defineSink(keys, {
@@ -84,7 +82,7 @@ export const fileSink = defineSink(keys, {
           () => ({ verdicts: delivered(events.length) }),
           (error) => held("retry", `cannot write ${path}: ${explain(error)}`),
         ),
-      check: async () => checkWritable(path),
+      check: async () => checkFile(path),
     };
   },
 });
