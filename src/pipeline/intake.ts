@@ -4,7 +4,7 @@ import type { EventKind, NewEvent } from "../base/event.ts";
 import type { JsonObject } from "../base/json.ts";
 import { clip } from "../base/text.ts";
 import type { FeedConfig, SinkConfig } from "../config/config.ts";
-import type { Item } from "../sources/entry.ts";
+import { type Item, oldestFirst } from "../sources/entry.ts";
 import type { Page } from "../sources/source.ts";
 import type { FeedState } from "../store/state.ts";
 import type { Commit } from "../store/store.ts";
@@ -37,13 +37,6 @@ export interface IntakeContext {
   observe?(original: JsonObject, routed: JsonObject | undefined, legs: Leg[]): void;
 }
 
-/** Undated entries count as the newest. */
-function oldestFirst(novelties: Novelty[], newestFirst: boolean): Novelty[] {
-  if (!newestFirst) return novelties;
-  const dateOf = ({ entry }: Novelty) => entry.updated ?? entry.published ?? Number.MAX_SAFE_INTEGER;
-  return novelties.toReversed().sort((a, b) => dateOf(a) - dateOf(b));
-}
-
 /** The entries that count as backfill, and those of them that are not sent. */
 function sortOutBackfill(ordered: Novelty[], found: Recognised, page: Page, { block }: FeedConfig, state: FeedState) {
   if (!state.backfill) return { backfill: undefined, skipped: undefined };
@@ -64,7 +57,7 @@ export async function takeIn(
   const { settings } = block;
   const { now, counters } = context;
   const found = await recognise(items, page.brokenOff !== undefined, feed, before, context.memory, now);
-  const ordered = oldestFirst(found.novelties, block.type.newestFirst);
+  const ordered = block.type.newestFirst ? oldestFirst(found.novelties) : found.novelties;
   const { backfill, skipped } = sortOutBackfill(ordered, found, page, feed, before);
 
   const feedField = { name: origin.name, url: origin.url, title: page.title && clip(page.title, 1000) };

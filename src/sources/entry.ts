@@ -56,3 +56,9 @@ export interface FeedDocument {
   /** False if the document breaks off. Only its complete entries are given then. */
   complete: boolean;
 }
+
+/** Orders a feed's entries, which come newest first where no date says otherwise. Undated ones count as the newest. */
+export function oldestFirst<T extends { entry: Entry }>(listed: T[]): T[] {
+  const dateOf = ({ entry }: T) => entry.updated ?? entry.published ?? Number.MAX_SAFE_INTEGER;
+  return listed.toReversed().sort((a, b) => dateOf(a) - dateOf(b));
+}
