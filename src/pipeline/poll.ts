@@ -125,6 +125,7 @@ export class Poller {
   private async prepare(id: FeedId, feed: FeedConfig, page: Page): Promise<Commit & { hasNews: boolean }> {
     const { store, clock, log, counters } = this.context;
     const before = { ...store.state(id), type: feed.block.type.type, cursor: page.cursor };
+    if (before.backfill && feed.block.type.consumes) before.backfill = { ...before.backfill, forced: true };
     if (!page.items) return { state: before, hasNews: false };
     const rules = rulesOf(feed.block);
     if (before.hasFiled && before.rules !== rules.version) await refile(store, id, rules);

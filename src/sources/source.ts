@@ -134,6 +134,8 @@ interface Definition<Settings> {
   memory: MemoryKind;
   /** Whether undated entries come newest first. */
   newestFirst: boolean;
+  /** Reading takes entries away, so no `backfill` setting of a feed or a sink may hold one back. */
+  consumes?: boolean;
   /** The URL schemes that `url` may have. A path counts as `file`. */
   schemes: readonly string[];
   /** For a source that has no `url` key. */
