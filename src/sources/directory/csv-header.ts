@@ -1,0 +1,62 @@
+// Finds the header among a file's first rows, and names the columns.
+import { type CsvRecord, isFilled } from "./csv-records.ts";
+import { Unreadable } from "./row.ts";
+
+const filledIn = ({ cells }: CsvRecord) => cells.filter(isFilled).length;
+const hasNumber = ({ cells }: CsvRecord) => cells.some((cell) => /^[\s+-]*\d[\d\s.,:/-]*$/.test(cell));
+const isTitle = (row: CsvRecord) =>
+  row.cells[0]?.startsWith("#") || (filledIn(row) === 1 && isFilled(row.cells[0] ?? ""));
+
+/** How many columns the table uses, going by the rows of the most common length. */
+function widthOf(table: CsvRecord[]): number {
+  const byLength = [...Map.groupBy(table, ({ cells }) => cells.length).values()];
+  const [usual = []] = byLength.sort((a, b) => b.length - a.length);
+  return usual[0]?.cells.filter((_, column) => usual.some(({ cells }) => isFilled(cells[column] ?? ""))).length ?? 0;
+}
+
+/** The first row, unless it is plainly a title. Throws where either could be. */
+export function findHeader(sample: CsvRecord[]): CsvRecord | undefined {
+  const [first] = sample;
+  const tableStart = sample.findIndex((row) => filledIn(row) > 1);
+  const width = tableStart < 0 ? 1 : widthOf(sample.slice(tableStart));
+  const index = sample.findIndex((row) => row.cells.length >= width && filledIn(row) > width / 2);
+  const [candidate, above, below] = [sample[index], sample.slice(0, index), sample.slice(index + 1)];
+  if (!first || !candidate || index === 0) return first;
+
+  const standsApart = candidate.number > (above.at(-1)?.number ?? 0) + 1;
+  const namesNumbers = !hasNumber(candidate) && below.some(hasNumber);
+  if (above.some(({ problem }) => problem)) throw undecided(first, candidate);
+  if (above.every(isTitle)) {
+    if (standsApart || namesNumbers || (width > 2 && below.length > 0)) return candidate;
+  } else if (hasNumber(candidate)) {
+    if (!standsApart && !isTitle(first)) return first;
+  } else if (standsApart) return candidate;
+  throw undecided(first, candidate);
+}
+
+const undecided = (first: CsvRecord, other: CsvRecord) =>
+  new Unreadable(`the header could be row ${first.number} or row ${other.number}; set csv.header to its number`);
+
+export interface Column {
+  name: string;
+  /** The header has no name for it, so it is left out wherever it is empty. */
+  unnamed: boolean;
+}
+
+export const numberedColumn = (index: number) => `column_${index + 1}`;
+
+/** A repeated name becomes `name_2`, and a missing one `column_3`, unless the header has those too. */
+export function columnsOf(header: string[]): Column[] {
+  const written = header.map((cell) => cell.trim());
+  const taken = new Set(written);
+  const lastSuffix = new Map<string, number>();
+  return written.map((cell, index) => {
+    const stem = cell || numberedColumn(index);
+    let suffix = lastSuffix.get(stem) ?? 1;
+    let name = stem;
+    if (!cell || lastSuffix.has(stem)) while (taken.has(name)) name = `${stem}_${++suffix}`;
+    if (cell) lastSuffix.set(stem, suffix);
+    taken.add(name);
+    return { name, unnamed: !cell };
+  });
+}
