@@ -16,6 +16,7 @@ export function project(toml) {
     rmSync(folder, { recursive: true, force: true });
   });
   return {
+    folder,
     start(...args) {
       // A killed process leaves its unpacked addon in the temporary folder.
       const options = { env: { TMPDIR: folder }, stdout: "ignore", stderr: "inherit" };
