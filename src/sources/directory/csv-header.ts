@@ -7,10 +7,15 @@ const hasNumber = ({ cells }: CsvRecord) => cells.some((cell) => /^[\s+-]*\d[\d\
 const isTitle = (row: CsvRecord) =>
   row.cells[0]?.startsWith("#") || (filledIn(row) === 1 && isFilled(row.cells[0] ?? ""));
 
-/** How many columns the table uses, going by the rows of the most common length. */
+/** The rows of the most common length. */
+export function usualRows(rows: CsvRecord[]): CsvRecord[] {
+  const readable = rows.filter(({ problem }) => !problem);
+  return [...Map.groupBy(readable, ({ cells }) => cells.length).values()].sort((a, b) => b.length - a.length)[0] ?? [];
+}
+
+/** How many columns the table uses. */
 function widthOf(table: CsvRecord[]): number {
-  const byLength = [...Map.groupBy(table, ({ cells }) => cells.length).values()];
-  const [usual = []] = byLength.sort((a, b) => b.length - a.length);
+  const usual = usualRows(table);
   return usual[0]?.cells.filter((_, column) => usual.some(({ cells }) => isFilled(cells[column] ?? ""))).length ?? 0;
 }
 
@@ -25,7 +30,9 @@ export function findHeader(sample: CsvRecord[]): CsvRecord | undefined {
 
   const standsApart = candidate.number > (above.at(-1)?.number ?? 0) + 1;
   const namesNumbers = !hasNumber(candidate) && below.some(hasNumber);
-  if (above.some(({ problem }) => problem)) throw undecided(first, candidate);
+  // It may be the header, so it is not passed over.
+  const unreadable = above.find(({ problem }) => problem);
+  if (unreadable) return unreadable;
   if (above.every(isTitle)) {
     if (standsApart || namesNumbers || (width > 2 && below.length > 0)) return candidate;
   } else if (hasNumber(candidate)) {

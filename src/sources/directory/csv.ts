@@ -1,8 +1,8 @@
 // CSV and TSV files as rows of named strings.
 import { clip, plural } from "../../base/text.ts";
 import { findDelimiter, statedDelimiter } from "./csv-delimiter.ts";
-import { type Column, columnsOf, findHeader, numberedColumn } from "./csv-header.ts";
-import { type CsvRecord, csvRecords, type Dialect, isFilled } from "./csv-records.ts";
+import { type Column, columnsOf, findHeader, numberedColumn, usualRows } from "./csv-header.ts";
+import { type CsvRecord, csvRecords, type Dialect } from "./csv-records.ts";
 import { badRow, type Input, type Row, Unreadable } from "./row.ts";
 import { openText } from "./text.ts";
 
@@ -34,47 +34,54 @@ async function sampleOf(records: AsyncIterable<CsvRecord[]>, fromRow: number): P
   return sample;
 }
 
-/** Undefined if the file has no row. */
-async function survey(input: Input, text: () => AsyncIterable<string>, usual: string): Promise<Table | undefined> {
-  const { csv, max_size: maxSize } = input.settings;
-  let stated: string | undefined;
-  for await (const start of text()) {
-    stated = statedDelimiter(start);
-    if (/^[^\r\n]*\0/.test(start))
-      throw new Unreadable('the file is not text, or is UTF-16 with no BOM, which needs csv.encoding = "utf-16le"');
-    break;
-  }
-  const fromRow = typeof csv.header === "number" ? csv.header : stated ? 2 : 1;
-  const sampleWith = (delimiter: string, spaced: boolean) =>
-    sampleOf(csvRecords(text(), { delimiter, spaced }, maxSize), fromRow);
-  const delimiter = csv.delimiter ?? stated ?? (await findDelimiter((one) => sampleWith(one, true), usual));
-  const sample = await sampleWith(delimiter, false);
-  const header = csv.header === true ? findHeader(sample) : sample[0];
-  if (typeof csv.header === "number" && header?.number !== csv.header)
-    throw new Unreadable(`row ${csv.header}, which csv.header names, is empty`);
-  if (!header) return undefined;
+async function startOf(text: AsyncIterable<string>): Promise<string> {
+  for await (const start of text) return start;
+  return "";
+}
 
-  const hasHeader = csv.header !== false && !Array.isArray(csv.header);
-  if (header.problem && !Array.isArray(csv.header)) throw new Unreadable(`row ${header.number}: ${header.problem}`);
-  if (header !== sample[0])
-    input.note(`the header is row ${header.number}, below ${JSON.stringify(clip(sample[0]?.cells[0] ?? "", 80))}`);
-  const names = Array.isArray(csv.header)
-    ? csv.header
-    : hasHeader
-      ? header.cells
-      : header.cells.map((_, index) => numberedColumn(index));
-  const headerRow = hasHeader ? header.number : fromRow - 1;
-  const rows = sample.filter(({ number, problem }) => number > headerRow && !problem);
-  const spaced = hasHeader && names.length > 1 && names.slice(1).every((name) => name.startsWith(" "));
-  return {
-    dialect: { delimiter, spaced },
-    // A quoted name after a space is read right only once the dialect is known.
-    columns: columnsOf(
-      spaced ? ((await sampleWith(delimiter, true)).find(({ number }) => number === headerRow)?.cells ?? names) : names,
-    ),
-    headerRow,
-    trailingDelimiter: rows.every(({ cells }) => cells.length === names.length + 1 && !isFilled(cells.at(-1) ?? "")),
+/** Spaces belong to a value, unless the table's top row has one after each delimiter. */
+function isSpaced(sample: CsvRecord[]): boolean {
+  const [, ...later] = usualRows(sample.filter(({ cells }) => cells.length > 1))[0]?.cells ?? [];
+  return later.length > 0 && later.every((cell) => cell.startsWith(" "));
+}
+
+function headerIn(sample: CsvRecord[], setting: true | number): CsvRecord | undefined {
+  const header = setting === true ? findHeader(sample) : sample[0];
+  if (setting !== true && header?.number !== setting)
+    throw new Unreadable(`row ${setting}, which csv.header names, is empty`);
+  if (header?.problem) throw new Unreadable(`row ${header.number}: ${header.problem}`);
+  return header;
+}
+
+/** Works out the table's shape from its first rows. */
+async function survey(input: Input, text: () => AsyncIterable<string>, usualDelimiter: string): Promise<Table> {
+  const { csv, max_size: maxSize } = input.settings;
+  const start = await startOf(text());
+  if (/^[^\r\n]*\0/.test(start))
+    throw new Unreadable('the file is not text, or is UTF-16 with no BOM, which needs csv.encoding = "utf-16le"');
+  const stated = statedDelimiter(start);
+  const fromRow = typeof csv.header === "number" ? csv.header : stated ? 2 : 1;
+  const sampleWith = (delimiter: string, spaced = true) =>
+    sampleOf(csvRecords(text(), { delimiter, spaced }, maxSize), fromRow);
+  const delimiter = csv.delimiter ?? stated ?? (await findDelimiter(sampleWith, usualDelimiter));
+
+  const literal = await sampleWith(delimiter, false);
+  const spaced = isSpaced(literal);
+  const sample = spaced ? await sampleWith(delimiter) : literal;
+  const dialect = { delimiter, spaced };
+  const tableOf = (names: string[], headerRow: number): Table => {
+    const rows = sample.filter(({ number, problem }) => number > headerRow && !problem);
+    const trailingDelimiter = rows.every(({ cells }) => cells.length === names.length + 1 && cells.at(-1) === "");
+    return { dialect, columns: columnsOf(names), headerRow, trailingDelimiter };
   };
+
+  if (Array.isArray(csv.header)) return tableOf(csv.header, fromRow - 1);
+  if (csv.header === false)
+    return tableOf(usualRows(sample)[0]?.cells.map((_, index) => numberedColumn(index)) ?? [], fromRow - 1);
+  const header = headerIn(sample, csv.header);
+  if (header !== sample[0])
+    input.note(`the header is row ${header?.number}, below "${clip(sample[0]?.cells[0] ?? "", 80)}"`);
+  return tableOf(header?.cells ?? [], header?.number ?? fromRow - 1);
 }
 
 function rowMaker({ columns, dialect, trailingDelimiter }: Table): (record: CsvRecord) => Row {
@@ -105,7 +112,6 @@ export async function* readCsv(input: Input, usualDelimiter: string): AsyncGener
   const { csv, max_size: maxSize } = input.settings;
   const text = await openText(input, 'set csv.encoding, for example to "windows-1252"', csv.encoding);
   const table = await survey(input, text, usualDelimiter);
-  if (!table) return;
   const rowOf = rowMaker(table);
   for await (const records of csvRecords(text(), table.dialect, maxSize))
     yield records.filter(({ number }) => number > table.headerRow).map(rowOf);

@@ -2,7 +2,7 @@ import { explain } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { clip } from "../../base/text.ts";
 import { LINE_END, wholeLines } from "./lines.ts";
-import { badRow, type Input, type Row, rowTooLarge } from "./row.ts";
+import { badRow, type Input, type Row, rowTooLarge, Unreadable } from "./row.ts";
 import { openText } from "./text.ts";
 
 function rowOf(line: string, number: number, maxSize: number): Row {
@@ -26,6 +26,9 @@ export async function* readJsonLines(input: Input): AsyncGenerator<Row[]> {
     }
     const lines = run.split(LINE_END).map((line) => line.trim());
     if (run === "" || /[\r\n]/.test(run.slice(-1))) lines.pop();
+    // Some lines of such a document would pass for records.
+    if (number === 0 && /^(?:\[|\{|\[\{)$/.test(lines[0] ?? ""))
+      throw new Unreadable("the file is JSON that runs over many lines, so its name must end in .json");
     yield lines.flatMap((line, index) => (line ? rowOf(line, number + index + 1, maxSize) : []));
     number += lines.length;
   }
