@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { program } from "../scripts/programs.ts";
 import { startPostgres } from "../test/support/postgres.ts";
-import { watchMemory } from "./support/memory.ts";
+import { watchMemory } from "./support/process.ts";
 import { project, report } from "./support/runner.ts";
 
 const COLUMNS = ["id", "customer", "email", "city", "amount", "ordered", "status", "note"];

@@ -1,7 +1,7 @@
 // One daemon queues events while HEC is down, and then drains them. Linux only. Usage: npx bun bench/outage.ts
 import { startFeeds } from "./support/feeds.ts";
 import { startHec } from "./support/hec.ts";
-import { watchMemory } from "./support/memory.ts";
+import { watchMemory } from "./support/process.ts";
 import { project, report, secondsSince } from "./support/runner.ts";
 
 const PER_FEED = 500;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { program } from "../scripts/programs.ts";
 import { startPostgres } from "../test/support/postgres.ts";
-import { watchMemory } from "./support/memory.ts";
+import { watchMemory } from "./support/process.ts";
 import { project, report, secondsSince } from "./support/runner.ts";
 
 const ROWS = Number(process.argv[2] ?? 1_000_000);

@@ -20,11 +20,31 @@ export function startFeeds(count, listed) {
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
-    fetch: (request) => new Response(rss(...listed(Number(new URL(request.url).pathname.slice(1))))),
+    fetch({ url, headers }) {
+      const range = listed(Number(url.slice(url.lastIndexOf("/") + 1)));
+      const etag = `"${range}"`;
+      if (headers.get("if-none-match") === etag) return new Response(null, { status: 304 });
+      return new Response(rss(...range), { headers: { etag } });
+    },
   });
   const urls = Array.from({ length: count }, (_, feed) => `${server.url.origin}/${feed}`);
   return {
     block: (keys = "") => `[[feed]]\nurls = ${JSON.stringify(urls)}\n${keys}\n`,
     stop: () => server.stop(true),
   };
+}
+
+/** Feeds of ten entries at five minutes. In each round after the first, one in a hundred gains an entry. */
+export function startFleet(count) {
+  const [polls, gained] = [new Uint32Array(count), new Uint32Array(count)];
+  const fleet = { polls: 0, news: 0 };
+  const { block, stop } = startFeeds(count, (feed) => {
+    fleet.polls++;
+    if (polls[feed]++ > 0 && (feed + polls[feed]) % 100 === 0) {
+      gained[feed]++;
+      fleet.news++;
+    }
+    return [feed * 100 + gained[feed], 10];
+  });
+  return Object.assign(fleet, { block: `per_host = 32\n${block('interval = "5m"\nbackfill = "none"')}`, stop });
 }

@@ -45,3 +45,11 @@ export function report(rows, targets) {
   for (const [target, met] of Object.entries(targets)) console.log(`${met ? "met   " : "MISSED"} ${target}`);
   process.exit(Object.values(targets).every(Boolean) ? 0 : 1);
 }
+
+export async function until(holds, seconds = 600) {
+  const deadline = performance.now() + seconds * 1000;
+  while (!(await holds())) {
+    if (performance.now() > deadline) throw new Error(`gave up waiting for ${holds}`);
+    await Bun.sleep(100);
+  }
+}

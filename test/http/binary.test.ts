@@ -57,6 +57,7 @@ describe("TLS", () => {
     for (const settings of [login + NAME, trust + NAME, trust + login]) {
       expect(await read(url, settings)).toContain("poll failed");
     }
+    expect(await read(url, login + NAME)).toContain("tls.ca_file");
     expect(requests).toEqual([]);
     expect(await read(url, `${login}tls.insecure = true`)).toBe("a");
   });

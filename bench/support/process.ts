@@ -16,3 +16,9 @@ export function watchMemory(pid) {
     return Math.round(peak);
   };
 }
+
+/** User and system time so far. The kernel counts it in hundredths of a second. */
+export function cpuSeconds(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}
