@@ -15,7 +15,8 @@ type Places = { url?: string; urls?: string[]; opml?: string };
 
 /** Any key of any type of feed, but those that say which feed it is. */
 export function defaultsSchema() {
-  const keys = [feedKeys, ...SOURCE_TYPES.map((type) => type.keys).toReversed()].flatMap(Object.entries);
+  // The common keys come again last, since a type's own default for one of them is not that of all feeds.
+  const keys = [feedKeys, ...SOURCE_TYPES.map((type) => type.keys).toReversed(), feedKeys].flatMap(Object.entries);
   const allowed = keys.filter(([key]) => key !== "name" && !PLACE_KEYS.includes(key));
   return table({
     type: text.optional(),
