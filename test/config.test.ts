@@ -94,15 +94,17 @@ test("names are unique, though a URL may be listed twice in one block", () => {
 });
 
 test("the state lies beside the config unless the service manager or the config says otherwise", () => {
-  expect(read(FEED).state).toEqual({ folder: "/etc/app/config.state" });
-  expect(read(FEED, { STATE_DIRECTORY: "/var/lib/x" }).state).toEqual({ folder: "/var/lib/x" });
-  expect(read(`state_dir = "s"\n${FEED}`, { STATE_DIRECTORY: "/var/lib/x" }).state).toEqual({ folder: "/etc/app/s" });
+  expect(read(FEED).state).toMatchObject({ folder: "/etc/app/config.state" });
+  expect(read(FEED, { STATE_DIRECTORY: "/var/lib/x" }).state).toMatchObject({ folder: "/var/lib/x" });
+  expect(read(`state_dir = "s"\n${FEED}`, { STATE_DIRECTORY: "/var/lib/x" }).state).toMatchObject({
+    folder: "/etc/app/s",
+  });
 });
 
 test("finding the state needs no secret, and a syntax error quotes none", () => {
   const file = join(tempFolder(), "c.toml");
   writeFileSync(file, `state_dir = "/s"\n${FEED}password = "\${UNSET}"`);
-  expect(findState(file, {})).toEqual({ folder: "/s" });
+  expect(findState(file, {})).toMatchObject({ folder: "/s" });
   writeFileSync(file, 'token = "topsecret"\nurl = oops');
   expect(() => loadConfig(file, {})).toThrow(/line 2, column 7/);
   expect(() => loadConfig(file, {})).not.toThrow(/topsecret/);
@@ -119,7 +121,7 @@ test("api-scraper's file keeps its events as they were", () => {
   const config = read(
     'persistence = "/data"\natomURIFormat = "atom:%s"\natom = ["https://example.org/a"]\n[hec]\nhost = "splunk:8088"\ntoken = "old-token"\nskipTlsVerify = true',
   );
-  expect(config.state).toEqual({ folder: "/data/feedpipe" });
+  expect(config.state).toMatchObject({ folder: "/data/feedpipe" });
   expect(config.feeds[0]).toMatchObject({
     origin: { host: "" },
     block: { settings: { format: "xml", updates: "none" } },

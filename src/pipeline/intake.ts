@@ -10,6 +10,7 @@ import type { FeedState } from "../store/state.ts";
 import type { Commit } from "../store/store.ts";
 import type { Counters } from "../telemetry/counters.ts";
 import type { Log } from "../telemetry/log.ts";
+import { redact } from "../telemetry/secrets.ts";
 import { allowance, startOfBackfill } from "./backfill.ts";
 import { buildEvent } from "./event.ts";
 import { type Memory, type Novelty, type Recognised, recognise, rulesOf } from "./recognise.ts";
@@ -97,7 +98,7 @@ export async function takeIn(
     const dated = Math.min(entry.updated ?? entry.published ?? now, now);
     for (const leg of routed.legs) {
       const kind: EventKind = "json" in leg ? "entry" : "unrouted";
-      const json = "json" in leg ? leg.json : unroutedJson(event, xml);
+      const json = "json" in leg ? leg.json : unroutedJson(event, xml, entry.problem && redact(entry.problem));
       outgoing.push({
         sink: leg.sink,
         event: { id, kind, observed: now, dated, json },

@@ -1,7 +1,7 @@
 // Filters and transforms an event, and decides which sinks get it.
 import { explain } from "../base/errors.ts";
 import { type Expression, forExpressions, isTrue } from "../base/expression.ts";
-import { isObject, type JsonObject } from "../base/json.ts";
+import { isObject, type JsonObject, parseExactJson } from "../base/json.ts";
 import type { FeedBlock, SinkConfig } from "../config/config.ts";
 import type { Log } from "../telemetry/log.ts";
 import { limitSize, withFields } from "./event.ts";
@@ -76,7 +76,8 @@ export async function route(
 }
 
 /** How an event is kept when an expression fails on it, so that a corrected one can run later. */
-export const unroutedJson = (event: JsonObject, xml: string | undefined): string => JSON.stringify({ ...event, xml });
+export const unroutedJson = (event: JsonObject, xml: string | undefined, unreadable: string | undefined): string =>
+  JSON.stringify({ ...event, xml, unreadable });
 
 /** Routes such an event again, for one sink. Undefined means that the sink is not to get it. */
 export async function reroute(
@@ -85,6 +86,8 @@ export async function reroute(
   sink: SinkConfig,
   log: Log,
 ): Promise<Leg | undefined> {
-  const { xml, ...event } = JSON.parse(json);
+  const { xml, unreadable, ...event } = parseExactJson(json) as JsonObject & { xml?: string; unreadable?: string };
+  // Only its source can mend a record that could not be read.
+  if (unreadable !== undefined) return { sink, failure: unreadable };
   return (await route(event, xml, block?.settings ?? {}, [sink], log)).legs[0];
 }

@@ -1,9 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { project, ROOT } from "../support/binary.ts";
-import { eventually } from "../support/cleanup.ts";
 import { startPostgres } from "../support/postgres.ts";
+import { example, killThrice, slowly } from "./support.ts";
 
 const postgres = startPostgres();
 afterAll(() => postgres.remove());
@@ -12,8 +9,11 @@ const CUSTOMERS = `create table customers (id bigint primary key, name text, "us
   tags text[], notes jsonb, photo bytea, born date, last_modified timestamptz not null default now());`;
 
 async function setUp(rows) {
-  const [source, target] = [await postgres.database(CUSTOMERS + rows), await postgres.database(CUSTOMERS)];
-  const app = project(readFileSync(join(ROOT, "examples/table-to-table.toml"), "utf8"), {
+  const [source, target] = [
+    await postgres.database(CUSTOMERS + rows),
+    await postgres.database(CUSTOMERS + slowly("customers")),
+  ];
+  const app = example("table-to-table", {
     SOURCE_DATABASE_URL: source.url,
     TARGET_DATABASE_URL: target.url,
   });
@@ -42,11 +42,7 @@ test("kills in the middle lose no row", async () => {
   const { target, app, expectCopy } = await setUp(`insert into customers (id, name, last_modified)
     select n, 'name ' || n, now() - (n % 7) * interval '1 hour' from generate_series(1, 30000) n`);
   const copied = async () => (await target.query("select count(*)::int from customers"))[0].count;
-  for (let kill = 0; kill < 3; kill++) {
-    const [before, daemon] = [await copied(), app.daemon()];
-    await eventually("more rows", async () => (await copied()) > before);
-    await daemon.stop("SIGKILL");
-  }
+  await killThrice(app, copied);
   expect(await copied()).toBeLessThan(30_000);
   expect((await app.once()).code).toBe(0);
   await expectCopy();
