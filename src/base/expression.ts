@@ -1,52 +1,72 @@
 import type Jsonata from "jsonata";
 import * as z from "zod";
 import { explain } from "./errors.ts";
-import { isObject, type JsonObject } from "./json.ts";
+import type { JsonObject } from "./json.ts";
 import type * as Linear from "./linear-regexp.ts";
+import { regExpNodes, restoreCopies } from "./regexp-nodes.ts";
+import type * as Shortcuts from "./shortcut/compile.ts";
+import { DECLINED, MAX_SEQUENCE, TIME_LIMIT } from "./shortcut/values.ts";
+import { clip } from "./text.ts";
 
-const LIMITS = { timeout: 2000, stack: 500, sequence: 1_000_000 };
+const LIMITS = { timeout: TIME_LIMIT, stack: 500, sequence: MAX_SEQUENCE };
+
+/** Milliseconds of evaluation after which timers, sockets and signals get a turn. Promises alone never give them one. */
+const TURN = 50;
+let timeSinceTurn = 0;
 
 function describe(error: unknown): string {
   const { position } = error as Partial<Jsonata.JsonataError>;
-  return `${explain(error)}${position === undefined ? "" : ` (at position ${position})`}`;
-}
-
-/** Visits the regular expressions in a syntax tree. */
-function eachRegExp(
-  node: unknown,
-  visit: (pattern: RegExp, position: unknown) => void,
-  seen = new Set<unknown>(),
-): void {
-  if (typeof node !== "object" || node === null || seen.has(node)) return;
-  seen.add(node);
-  if (isObject(node) && node.value instanceof RegExp) visit(node.value, node.position);
-  for (const child of Object.values(node)) eachRegExp(child, visit, seen);
+  return `${clip(explain(error), 500)}${position === undefined ? "" : ` (at position ${position})`}`;
 }
 
 /** A compiled JSONata expression. */
 export class Expression {
   private readonly compiled: Jsonata.Expression;
+  private readonly shortcut: Shortcuts.Shortcut | undefined;
 
   constructor(readonly source: string) {
     // Loaded here, so that a config without expressions pays nothing for them.
     const jsonata: typeof Jsonata = require("jsonata");
     const { LinearRegExp }: typeof Linear = require("./linear-regexp.ts");
+    const { shortcutFor }: typeof Shortcuts = require("./shortcut/compile.ts");
     this.compiled = jsonata(source, { ...LIMITS, RegexEngine: LinearRegExp as unknown as RegExpConstructor });
-    eachRegExp(this.compiled.ast(), (pattern, position) => {
+    const patterns = regExpNodes(this.compiled.ast());
+    restoreCopies(patterns);
+    for (const { value, position } of patterns) {
       try {
-        new LinearRegExp(pattern);
+        new LinearRegExp(value as RegExp);
       } catch (error) {
-        const message = `${pattern} cannot run in linear time, as look-ahead and back-references cannot: ${explain(error)}`;
+        const message = `${value} cannot run in linear time, as look-ahead and back-references cannot: ${explain(error)}`;
         throw Object.assign(new Error(message), { position });
       }
-    });
+    }
+    this.shortcut = shortcutFor(this.compiled.ast());
   }
 
   /** `key` names the expression in the error, if it throws or runs away. */
-  evaluate(input: unknown, key: string): Promise<unknown> {
-    return this.compiled.evaluate(input).catch((error) => {
-      throw new Error(`${key} failed: ${describe(error).slice(0, 500)}`);
-    });
+  async evaluate(input: unknown, key: string): Promise<unknown> {
+    if (timeSinceTurn > TURN) {
+      await new Promise((resolve) => setImmediate(resolve));
+      timeSinceTurn = 0;
+    }
+    const startedAt = performance.now();
+    try {
+      const value = this.tryShortcut(input, startedAt);
+      return value === DECLINED ? await this.compiled.evaluate(input) : value;
+    } catch (error) {
+      throw new Error(`${key} failed: ${describe(error)}`);
+    } finally {
+      timeSinceTurn += performance.now() - startedAt;
+    }
+  }
+
+  private tryShortcut(input: unknown, startedAt: number): unknown {
+    try {
+      return this.shortcut ? this.shortcut(input, startedAt) : DECLINED;
+    } catch (error) {
+      if (error !== DECLINED) throw error;
+      return DECLINED;
+    }
   }
 }
 
@@ -56,12 +76,6 @@ export function forExpressions(event: JsonObject): JsonObject {
   for (const name of ["id", "title", "link", "published", "updated", "summary", "content"]) view[name] ??= "";
   for (const name of ["authors", "categories", "enclosures"]) view[name] ??= [];
   return view;
-}
-
-/** JSONata's own rule, under which empty lists and objects are false. */
-export function isTrue(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some(isTrue);
-  return isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
 }
 
 /** A default may stand in thousands of blocks. */

@@ -1,7 +1,8 @@
 // Filters and transforms an event, and decides which sinks get it.
 import { explain } from "../base/errors.ts";
-import { type Expression, forExpressions, isTrue } from "../base/expression.ts";
+import { type Expression, forExpressions } from "../base/expression.ts";
 import { isObject, type JsonObject, parseExactJson } from "../base/json.ts";
+import { isTrue } from "../base/shortcut/values.ts";
 import type { FeedBlock, SinkConfig } from "../config/config.ts";
 import type { Log } from "../telemetry/log.ts";
 import { limitSize, withFields } from "./event.ts";
