@@ -7,6 +7,7 @@ import { httpUrl, networkKeys } from "../base/keys.ts";
 import { clip } from "../base/text.ts";
 import type { Reply } from "../http/client.ts";
 import { header } from "../http/headers.ts";
+import { redact } from "../telemetry/secrets.ts";
 import {
   describeReply,
   Endpoint,
@@ -49,10 +50,12 @@ function logsUrl(configured: string): URL {
   return url;
 }
 
-const keyValues = (object: object) => Object.entries(object).map(([key, value]) => ({ key, value: anyValue(value) }));
+// Protobuf strings must be UTF-8, so half a surrogate pair in one record could get the whole batch refused.
+const keyValues = (object: object) =>
+  Object.entries(object).map(([key, value]) => ({ key: key.toWellFormed(), value: anyValue(value) }));
 
 function anyValue(value: unknown): object {
-  if (typeof value === "string") return { stringValue: value };
+  if (typeof value === "string") return { stringValue: value.toWellFormed() };
   if (typeof value === "boolean") return { boolValue: value };
   if (typeof value === "number") return Number.isSafeInteger(value) ? { intValue: value } : { doubleValue: value };
   if (Array.isArray(value)) return { arrayValue: { values: value.map(anyValue) } };
@@ -72,6 +75,9 @@ function logRecord(event: QueuedEvent, timestamp: Settings["timestamp"]) {
     body: anyValue(body),
   };
 }
+
+const isWebPage = ({ headers, body }: Reply) =>
+  /html/i.test(header(headers, "content-type") ?? "") || /^\s*</.test(body.toString("latin1", 0, 100));
 
 class Otlp implements Sink {
   /** The encoding is about twice as long, and collectors often take 4 MB. */
@@ -121,20 +127,18 @@ class Otlp implements Sink {
     // The missing part may have told of refused records.
     if (reply.cutOff) throw reply.cutOff;
     const answer = objectIn(reply.body);
-    if (
-      !answer &&
-      (/html/i.test(header(reply.headers, "content-type") ?? "") || /^\s*</.test(reply.body.toString("latin1", 0, 100)))
-    ) {
+    if (!answer && isWebPage(reply)) {
       return held("pause", `a web page answered, not a collector; check the sink's url (${describeReply(reply)})`);
     }
     const partial = answer?.partialSuccess ?? answer?.partial_success;
     if (!isObject(partial)) return { verdicts: delivered(count) };
     const refused = Number(partial.rejectedLogRecords ?? partial.rejected_log_records ?? 0);
-    const message = clip(String(partial.errorMessage ?? partial.error_message ?? ""), 500);
-    if (refused >= count) return rejected(count, `the collector refused it: ${message}`);
+    const message = clip(redact(String(partial.errorMessage ?? partial.error_message ?? "")), 500);
+    const why = message || "it gave no reason";
+    if (refused >= count) return rejected(count, `the collector refused it: ${why}`);
     // The batch may not be sent again, and the reply does not say which records were refused.
     if (refused > 0)
-      return rejected(count, `the collector refused ${refused} of ${count} events, maybe this one: ${message}`);
+      return rejected(count, `the collector refused ${refused} of ${count} events, maybe this one: ${why}`);
     if (message && message !== this.lastWarning)
       this.context.log.warn("the collector warns", { sink: this.context.name, warning: message });
     this.lastWarning = message;

@@ -81,8 +81,8 @@ class Webhook implements Sink {
   }
 
   private async bodyOf(event: QueuedEvent): Promise<Buffer> {
-    if (!this.settings.body) return event.body;
-    const value = await this.settings.body.evaluate(expressionInput(event), "body");
+    const { body } = this.settings;
+    const value = body ? await body.evaluate(expressionInput(event), "body") : JSON.parse(event.body.toString());
     if (value === undefined) throw new Error("body yields no value; is a field's name mistyped?");
     return Buffer.from(typeof value === "string" && !this.postsJson ? value : JSON.stringify(value));
   }
