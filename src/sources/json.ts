@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import { explain } from "../base/errors.ts";
 import { expression } from "../base/expression.ts";
+import { fingerprint } from "../base/hash.ts";
 import { isObject, parseJson } from "../base/json.ts";
 import { count } from "../base/keys.ts";
 import { clip, decodeText } from "../base/text.ts";
@@ -30,7 +31,13 @@ const keys = {
 type Settings = FeedSettings & z.output<z.ZodObject<typeof keys>>;
 
 /** The first page's validators are stored only once the poll has ended, so one that failed later is done in full. */
-type Cursor = { validators: Validators; pagesRead?: undefined } | { validators?: undefined; pagesRead: number };
+interface Cursor {
+  validators?: Validators;
+  /** A fingerprint of the `entries` that the document was read with. Another may find other records in it. */
+  entries?: string | undefined;
+  /** The furthest page at which the records may lie that a poll failed to read. */
+  failedPage?: number;
+}
 
 function parseDocument(text: string): unknown {
   if (/^\s*</.test(text)) throw new Error("the document is an HTML page or XML, not JSON");
@@ -53,22 +60,26 @@ class JsonApi implements Source {
 
   async poll({ cursor, signal, commit, backfill }: Poll): Promise<Page> {
     const stored = cursor as Cursor | undefined;
-    const known = this.downloader.usable(stored?.validators);
+    const entries = this.settings.entries && fingerprint(this.settings.entries.source);
+    const known = stored?.entries === entries ? this.downloader.usable(stored?.validators) : undefined;
     const { validators, freshFor, ...first } = await this.downloader.download(known, signal);
     let { document, quietFor } = first;
-    const lastPage = (rest: Partial<Page>): Page => ({ cursor: { validators }, freshFor, quietFor, ...rest });
-    let limit = this.settings.max_pages;
-    // New records push the page that failed last time further back.
-    let slack = stored?.pagesRead ?? 0;
+    const lastPage = (rest: Partial<Page>): Page => ({ cursor: { validators, entries }, freshFor, quietFor, ...rest });
+    const { max_pages: maxPages } = this.settings;
+    let failedPage = stored?.failedPage ?? 0;
+    let allHeldNews = true;
     for (let page = 1; document; page++) {
       const items = await this.itemsOf(document).catch((error) => {
         throw new Throttled(`${page > 1 ? `page ${page}: ` : ""}${explain(error)}`, quietFor ?? 0);
       });
       const next = this.nextUrl(document);
       if (!next) return lastPage({ items, exhaustive: true });
-      const hasNews = await commit({ items, cursor: { pagesRead: Math.max(page, stored?.pagesRead ?? 0) } });
-      if (hasNews && slack-- > 0) limit++;
-      else slack = 0;
+      // New records push those of the page that failed further back, perhaps past max_pages.
+      const pushed = failedPage > 0 && allHeldNews ? failedPage + 1 : failedPage;
+      const hasNews = await commit({ items, cursor: { failedPage: Math.max(page + 1, pushed) } });
+      allHeldNews &&= hasNews;
+      if (hasNews) failedPage = pushed;
+      const limit = Math.min(Math.max(maxPages, failedPage), 2 * maxPages);
       if (hasNews && page >= limit && backfill === undefined) {
         this.warn("max_pages ended the poll while pages still held news; later pages are not read");
       }
