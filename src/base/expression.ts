@@ -14,9 +14,17 @@ const LIMITS = { timeout: TIME_LIMIT, stack: 500, sequence: MAX_SEQUENCE };
 const TURN = 50;
 let timeSinceTurn = 0;
 
+function giveWay(): Promise<void> {
+  // Answering a request or stopping takes many turns, which must not each wait for another runaway.
+  const pause = timeSinceTurn > TIME_LIMIT / 2 ? 200 : 0;
+  timeSinceTurn = 0;
+  return new Promise((resolve) => (pause ? setTimeout(resolve, pause) : setImmediate(resolve)));
+}
+
 function describe(error: unknown): string {
-  const { position } = error as Partial<Jsonata.JsonataError>;
-  return `${clip(explain(error), 500)}${position === undefined ? "" : ` (at position ${position})`}`;
+  const { code, token, position } = error as Partial<Jsonata.JsonataError>;
+  const message = code === "T1006" && token ? `there is no function "${token}"` : explain(error);
+  return `${clip(message, 500)}${position === undefined ? "" : ` (at position ${position})`}`;
 }
 
 /** A compiled JSONata expression. */
@@ -45,10 +53,6 @@ export class Expression {
 
   /** `key` names the expression in the error, if it throws or runs away. */
   async evaluate(input: unknown, key: string): Promise<unknown> {
-    if (timeSinceTurn > TURN) {
-      await new Promise((resolve) => setImmediate(resolve));
-      timeSinceTurn = 0;
-    }
     const startedAt = performance.now();
     try {
       const value = this.tryShortcut(input, startedAt);
@@ -57,6 +61,7 @@ export class Expression {
       throw new Error(`${key} failed: ${describe(error)}`);
     } finally {
       timeSinceTurn += performance.now() - startedAt;
+      if (timeSinceTurn > TURN) await giveWay();
     }
   }
 

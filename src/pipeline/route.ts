@@ -29,11 +29,17 @@ async function holds(expression: Expression, event: JsonObject, key: string, log
   return isTrue(value);
 }
 
+/** JSONata's functions are objects, whose insides would end up in the event. */
+function holdsFunction(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return "_jsonata_lambda" in value || "_jsonata_function" in value || Object.values(value).some(holdsFunction);
+}
+
 async function transformed(event: JsonObject, transform: Expression): Promise<JsonObject> {
   const fields = await transform.evaluate(forExpressions(event), "transform");
   if (fields === undefined) return event;
-  if (!isObject(fields) || fields._jsonata_lambda)
-    throw new Error("transform failed: it must yield an object of fields");
+  if (!isObject(fields)) throw new Error("transform failed: it must yield an object of fields");
+  if (holdsFunction(fields)) throw new Error("transform failed: it yields a function that is never called");
   return withFields(event, fields);
 }
 

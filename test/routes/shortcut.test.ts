@@ -10,8 +10,11 @@ import { DECLINED } from "../../src/base/shortcut/values.ts";
 const RUNS = Number(process.env.SHORTCUT_RUNS ?? 10_000);
 
 const name = fc.constantFrom("a", "b", "a", "b", "match", "groups", "index", "length", "constructor");
-const word = fc.constantFrom("", "a", "b", "A b", "ab-ab", "-", "$1", "[", "1");
-const scalar = fc.oneof({ weight: 3, arbitrary: word }, fc.constantFrom(0, 1, -1, 0.1 + 0.2, 1e21, true, false, null));
+const word = fc.constantFrom("", "a", "b", "A b", "ab-ab", "-", "$1", "[", "1", "-07.50", " a\n\u00a0 ", "🐟a");
+const scalar = fc.oneof(
+  { weight: 3, arbitrary: word },
+  fc.constantFrom(0, 1, 2, -1, 0.1 + 0.2, 1e21, true, false, null),
+);
 const pattern = fc.constantFrom("/a/", "/A/i", "/(a)|(b)/", "/b*/", "/^a/", "/(?<=-)a(b)/", "/$/");
 
 const { record } = fc.letrec((tie) => ({

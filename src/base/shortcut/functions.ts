@@ -72,6 +72,15 @@ function after(text: string, mark: string): string {
   return at < 0 ? text : text.slice(at + mark.length);
 }
 
+/** The library counts code points. */
+function substring(text: string, start: unknown, length: unknown): string {
+  const [from, count] = [asCount(start), asCount(length)];
+  const head = text.slice(0, from + count);
+  return /[\ud800-\udfff]/.test(head) ? decline() : head.slice(from);
+}
+
+const asCount = (value: unknown) => (Number.isInteger(value) && Number(value) >= 0 ? Number(value) : decline());
+
 function distinct(value: unknown): unknown {
   if (!Array.isArray(value)) return value;
   const members = [...new Set(value.map(asString))];
@@ -90,6 +99,9 @@ export const FUNCTIONS = new Map<string, Builtin>([
   ["string", (value) => (value === undefined ? undefined : stringify(value))],
   ["lowercase", (text) => ofText(text, (whole) => whole.toLowerCase())],
   ["uppercase", (text) => ofText(text, (whole) => whole.toUpperCase())],
+  ["trim", (text) => ofText(text, (whole) => whole.replace(/[ \t\n\r]+/g, " ").replace(/^ | $/g, ""))],
+  ["number", (text) => ofText(text, (whole) => (/^-?\d{1,20}(\.\d+)?$/.test(whole) ? Number(whole) : decline()))],
+  ["substring", (text, start, length) => substring(asString(text), start, length)],
   ["contains", contains],
   ["match", (text, pattern) => sequence(matches(asString(text), pattern))],
   ["replace", (text, pattern, replacement) => replace(asString(text), pattern, asString(replacement))],
