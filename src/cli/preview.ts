@@ -42,7 +42,7 @@ export async function preview(target: string, options: { feed?: string }): Promi
     await previewPage(page, feed, services, (original, routed, legs) => {
       if (routed) lines += `${legs.find((leg) => "json" in leg)?.json ?? JSON.stringify(routed)}\n`;
       rejected ||= legs.some((leg) => "failure" in leg);
-      const label = original.title ?? original.id ?? original.position ?? original.entry_key;
+      const label = original.title ?? routed?.title ?? original.id ?? original.position ?? original.entry_key;
       if (isConfig) notes.push(printable(redact(`${JSON.stringify(label)}: ${fateOf(routed, legs)}`)));
     });
     await writeJsonLines(lines);

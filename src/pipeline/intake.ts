@@ -57,7 +57,7 @@ export async function takeIn(
   const { block, origin } = feed;
   const { settings } = block;
   const { now, counters } = context;
-  const found = await recognise(items, page.brokenOff !== undefined, feed, before, context.memory, now);
+  const found = await recognise(items, page.brokenOff !== undefined, feed, before, context);
   const ordered = block.type.newestFirst ? oldestFirst(found.novelties) : found.novelties;
   const { backfill, skipped } = sortOutBackfill(ordered, found, page, feed, before);
 

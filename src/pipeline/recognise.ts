@@ -1,15 +1,17 @@
 // Reads a page against the feed's memory, and finds the entries that are new or changed.
 import { explain } from "../base/errors.ts";
-import { forExpressions } from "../base/expression.ts";
+import type { Expression } from "../base/expression.ts";
 import { fingerprint } from "../base/hash.ts";
 import { canonicalJson } from "../base/json.ts";
 import type { FeedBlock, FeedConfig } from "../config/config.ts";
 import type { Entry, Item } from "../sources/entry.ts";
 import type { FeedState, Folder, Mark } from "../store/state.ts";
+import type { Log } from "../telemetry/log.ts";
 import { buildEvent } from "./event.ts";
 import { Cabinet, type Recall } from "./identity/cabinet.ts";
 import { fetchFolders, identify, type Known } from "./identity/identify.ts";
 import { isStale, type Rules, rekey, rulesVersion, type Sighting, sight } from "./identity/keys.ts";
+import { evaluateOn } from "./route.ts";
 
 export interface Memory {
   listing(): Promise<Mark[]>;
@@ -55,10 +57,14 @@ export function rulesOf(block: FeedBlock): Rules & { version: string } {
 type Read = Pick<Novelty, "item" | "entry" | "place" | "failure">;
 
 /** An expression that yields nothing, or fails, leaves the entry its usual identity. */
-async function customIdentity(read: Read, { settings }: FeedBlock): Promise<string | undefined> {
+async function customIdentity(read: Read, identity: Expression, log: Log): Promise<string | undefined> {
   try {
-    const input = forExpressions(buildEvent(read.entry, { content: "text", fields: undefined }));
-    const value = await settings.identity?.evaluate(input, "identity");
+    const value = await evaluateOn(
+      identity,
+      buildEvent(read.entry, { content: "text", fields: undefined }),
+      "identity",
+      log,
+    );
     const json = value === undefined ? "" : canonicalJson(value);
     return /^(|""|null|\[\]|\{\})$/.test(json) ? undefined : json;
   } catch (error) {
@@ -68,7 +74,7 @@ async function customIdentity(read: Read, { settings }: FeedBlock): Promise<stri
 }
 
 /** For sources whose cursor alone keeps records from coming twice. */
-async function allNew(items: Item[], { origin, block }: FeedConfig): Promise<Recognised> {
+async function allNew(items: Item[], { origin, block }: FeedConfig, log: Log): Promise<Recognised> {
   const novelties: Novelty[] = [];
   for (const [place, item] of items.entries()) {
     const novelty: Novelty = {
@@ -80,7 +86,7 @@ async function allNew(items: Item[], { origin, block }: FeedConfig): Promise<Rec
       revision: 1,
       failure: undefined,
     };
-    const identity = block.settings.identity && (await customIdentity(novelty, block));
+    const identity = block.settings.identity && (await customIdentity(novelty, block.settings.identity, log));
     novelty.entryKey = fingerprint(`${origin.name}\0${identity ?? item.raw}`);
     novelties.push(novelty);
   }
@@ -92,11 +98,10 @@ export async function recognise(
   brokenOff: boolean,
   feed: FeedConfig,
   state: FeedState,
-  memory: Memory,
-  now: number,
+  { memory, now, log }: { memory: Memory; now: number; log: Log },
 ): Promise<Recognised> {
   const { block } = feed;
-  if (block.type.memory === "none") return allNew(items, feed);
+  if (block.type.memory === "none") return allNew(items, feed, log);
   const rules = rulesOf(block);
   const hasListing = block.type.memory === "listing";
   const stored = hasListing && state.rules ? await memory.listing() : [];
@@ -116,7 +121,7 @@ export async function recognise(
       continue;
     }
     const read: Read = { item, entry: item.read(), place, failure: undefined };
-    const identity = block.settings.identity ? await customIdentity(read, block) : undefined;
+    const identity = block.settings.identity ? await customIdentity(read, block.settings.identity, log) : undefined;
     const sighting = sight(item.raw, read.entry, identity, rules);
     if (sighting) reads.set(sighting, read);
   }

@@ -18,15 +18,15 @@ export interface Routed {
 
 const warned = new WeakSet<Expression>();
 
-async function holds(expression: Expression, event: JsonObject, key: string, log: Log): Promise<boolean> {
+/** Warns once if the expression yields nothing. */
+export async function evaluateOn(expression: Expression, event: JsonObject, key: string, log: Log): Promise<unknown> {
   const value = await expression.evaluate(forExpressions(event), key);
   if (value === undefined && !warned.has(expression)) {
     warned.add(expression);
-    log.warn(`${key} yields no value, which counts as false; is a field's name mistyped?`, {
-      [key]: expression.source,
-    });
+    const result = key === "identity" ? "so the usual identity applies" : "which counts as false";
+    log.warn(`${key} yields no value, ${result}; is a field's name mistyped?`, { [key]: expression.source });
   }
-  return isTrue(value);
+  return value;
 }
 
 /** JSONata's functions are objects, whose insides would end up in the event. */
@@ -65,13 +65,13 @@ export async function route(
   log: Log,
 ): Promise<Routed> {
   try {
-    if (filter && !(await holds(filter, original, "filter", log))) return { event: undefined, legs: [] };
+    if (filter && !isTrue(await evaluateOn(filter, original, "filter", log))) return { event: undefined, legs: [] };
     const event = transform ? await transformed(original, transform) : original;
     const failed: Leg[] = [];
     const chosen: SinkConfig[] = [];
     for (const sink of sinks) {
       try {
-        if (!sink.settings.when || (await holds(sink.settings.when, event, "when", log))) chosen.push(sink);
+        if (!sink.settings.when || isTrue(await evaluateOn(sink.settings.when, event, "when", log))) chosen.push(sink);
       } catch (error) {
         failed.push({ sink, failure: explain(error) });
       }

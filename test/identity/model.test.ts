@@ -14,7 +14,7 @@ function reader() {
   const memory = { listing: async () => listing, recall: async (handles) => handles.map((one) => folders.get(one)) };
   return async (entries, now) => {
     const { items } = await readFeed(rssFeed(entries), undefined);
-    const found = await recognise(items, false, feed, state, memory, now);
+    const found = await recognise(items, false, feed, state, { memory, now });
     listing = found.listing ?? listing;
     for (const [handle, folder] of found.folders) folders.set(handle, folder);
     Object.assign(state, { rules: rulesOf(feed.block).version, restamps: found.restamps, hasFiled: folders.size > 0 });

@@ -35,6 +35,7 @@ describe("filter", () => {
     const run = await feedWith(`filter = '$contains(titel, "a")'`, "a", "b", "c").once();
     expect([run.code, run.stdout]).toEqual([0, ""]);
     expect(run.stderr.match(/filter yields no value.*/g)).toEqual([expect.stringContaining("titel")]);
+    expect((await feedWith('identity = "titel"', "a", "b").once()).stderr.match(/identity yields no/g)).toHaveLength(1);
   });
 });
 
