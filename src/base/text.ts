@@ -22,4 +22,8 @@ export function clip(text: string, length: number): string {
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Makes each run of white space one space. */
-export const collapse = (text: string): string => text.replace(/\s\s+|[^\S ]/g, " ").trim();
+export function collapse(text: string): string {
+  // These searches are several times faster than the replacement, which most texts do not need.
+  const line = text.replaceAll("\n", " ");
+  return (/[^\S ]/.test(line) || line.includes("  ") ? line.replace(/\s+/g, " ") : line).trim();
+}

@@ -79,7 +79,7 @@ async function allNew(items: Item[], { origin, block }: FeedConfig, log: Log): P
   for (const [place, item] of items.entries()) {
     const novelty: Novelty = {
       item,
-      entry: item.read(),
+      entry: await item.read(),
       place,
       entryKey: "",
       change: "new",
@@ -120,7 +120,7 @@ export async function recognise(
       lastKnown = place;
       continue;
     }
-    const read: Read = { item, entry: item.read(), place, failure: undefined };
+    const read: Read = { item, entry: await item.read(), place, failure: undefined };
     const identity = block.settings.identity ? await customIdentity(read, block.settings.identity, log) : undefined;
     const sighting = sight(item.raw, read.entry, identity, rules);
     if (sighting) reads.set(sighting, read);

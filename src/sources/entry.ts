@@ -44,7 +44,8 @@ export interface Entry {
 export interface Item {
   /** A fingerprint of the entry as served. */
   raw: string;
-  read(): Entry;
+  read(): Entry | Promise<Entry>;
+  /** Only after `read`. */
   xml?(): string;
 }
 

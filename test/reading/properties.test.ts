@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { parseLeniently } from "../../src/sources/feed/lenient.ts";
+import { parseOutline } from "../../src/sources/feed/outline.ts";
 import { Entities, mendCharacters, repair } from "../../src/sources/feed/repair.ts";
 import { parseTagSoup } from "../../src/sources/feed/tag-soup.ts";
 import { tryStrictly } from "../../src/sources/feed/xml.ts";
@@ -55,17 +56,19 @@ const wellFormed = fc
       start + head + entries.map((one) => `<${name}>${one}</${name}>`).join("\n") + end,
   );
 
-function mapped(root) {
-  const feed = readXmlFeed(root, "https://example.org/", true);
-  return [feed.title, eventsOf(feed), eventsOf(feed, "html")];
+async function mapped(root, pieces = undefined) {
+  const feed = readXmlFeed(root, "https://example.org/", true, pieces);
+  return [feed.title, await eventsOf(feed), await eventsOf(feed, "html")];
 }
 
-test("the strict reader and both lenient ones agree on well-formed documents", async () => {
+test("the strict reader, whole and by pieces, and both lenient ones agree on well-formed documents", async () => {
   const property = fc.asyncProperty(wellFormed, async (text) => {
-    const strict = mapped(tryStrictly(text));
+    const strict = await mapped(tryStrictly(text));
+    const outline = parseOutline(text);
+    expect(await mapped(outline.root, outline.pieces)).toEqual(strict);
     const { root, complete } = await parseLeniently(text);
-    expect([mapped(root), complete]).toEqual([strict, true]);
-    expect(mapped(await parseTagSoup(repair(mendCharacters(text), new Entities())))).toEqual(strict);
+    expect([await mapped(root), complete]).toEqual([strict, true]);
+    expect(await mapped(await parseTagSoup(repair(mendCharacters(text), new Entities())))).toEqual(strict);
   });
   await fc.assert(property, { seed: 3, numRuns: 400 });
 });

@@ -5,12 +5,13 @@ import { decodeFeed, readFeed } from "../../src/sources/feed/document.ts";
 
 export const sample = (name) => readFileSync(join(import.meta.dir, "../samples", name), "utf8");
 
-export const eventsOf = ({ items }, content = "text") => items.map((item) => buildEvent(item.read(), { content }));
+export const eventsOf = ({ items }, content = "text") =>
+  Array.fromAsync(items, async (item) => buildEvent(await item.read(), { content }));
 
 /** A document, as text or bytes, with its entries as events. */
 export async function read(document, { charset, content } = {}) {
   const feed = await readFeed(decodeFeed(Buffer.from(document), charset), "https://example.org/feed");
-  const events = eventsOf(feed, content);
+  const events = await eventsOf(feed, content);
   return { ...feed, events, titles: events.map(({ title }) => title) };
 }
 

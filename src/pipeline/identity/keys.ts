@@ -73,12 +73,13 @@ export function sight(raw: string, entry: Entry, identity: string | undefined, r
   const { published, updated, authors, categories, enclosures, extensions } = entry;
   const text = rules.records ? raw : textFingerprint(entry);
   const others = rules.records ? "" : JSON.stringify([published, updated, authors, categories, enclosures, extensions]);
+  const whole = rules.records ? raw : fingerprint(text + others + markupOf(summary) + markupOf(content));
   let fallback: string | undefined;
   if (id === undefined && link === undefined) {
     if (title || servedDate) fallback = fingerprint(`${title}\0${servedDate}`);
     else if (summary?.text || content?.text) fallback = text;
     else if (rules.records || summary || content || categories || enclosures || extensions || authors) {
-      fallback = raw;
+      fallback = whole;
     } else return undefined;
   }
   const served = { id, link, fallback };
@@ -94,7 +95,7 @@ export function sight(raw: string, entry: Entry, identity: string | undefined, r
     linkKey: linkKey(served, rules),
     custom,
     text,
-    whole: rules.records ? raw : fingerprint(text + others + markupOf(summary) + markupOf(content)),
+    whole,
     date: updated ?? published,
   };
 }

@@ -25,7 +25,9 @@ async function blamingFile<T>(work: () => T | Promise<T>): Promise<T> {
 
 async function* feedRows(text: string): AsyncGenerator<Row[]> {
   const { items, title, complete } = await blamingFile(() => readFeed(text, undefined));
-  const entries = await blamingFile(() => oldestFirst(items.map((item) => ({ entry: item.read() }))));
+  const entries = await blamingFile(async () =>
+    oldestFirst(await Array.fromAsync(items, async (item) => ({ entry: await item.read() }))),
+  );
   const size = text.length / entries.length;
   yield entries.map(({ entry }, index) => ({ number: index + 1, size, entry, feedTitle: title }));
   if (!complete) throw new Unreadable("the document breaks off before its end");

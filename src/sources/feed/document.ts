@@ -4,6 +4,7 @@ import type { FeedDocument } from "../entry.ts";
 import { notAFeed } from "./html-page.ts";
 import { readJsonFeed } from "./json-feed.ts";
 import { parseLeniently } from "./lenient.ts";
+import { parseOutline } from "./outline.ts";
 import { tryStrictly } from "./xml.ts";
 import { FEED_ROOTS, readXmlFeed } from "./xml-feed.ts";
 
@@ -19,8 +20,8 @@ export function decodeFeed(bytes: Buffer, charset?: string): string {
 /** `base` is the URL that relative links start from. */
 export async function readFeed(text: string, base: string | undefined): Promise<FeedDocument> {
   if (/^\s*[{[]\s*(?:["{\]}]|$)/.test(text)) return readJsonFeed(text, base);
-  const root = tryStrictly(text);
-  if (root && FEED_ROOTS.test(root.name)) return readXmlFeed(root, base, true);
+  const { root, pieces } = parseOutline(text) ?? { root: tryStrictly(text) };
+  if (root && FEED_ROOTS.test(root.name)) return readXmlFeed(root, base, true, pieces);
   const salvaged = root ? undefined : await parseLeniently(text);
   if (!salvaged) throw notAFeed(text, base);
   return readXmlFeed(salvaged.root, base, salvaged.complete);

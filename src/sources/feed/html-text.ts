@@ -1,4 +1,5 @@
 // The text that a reader would see, with paragraphs, list items and table rows on their own lines.
+import { decodeHTML } from "entities/decode";
 import { Tokenizer, type TokenizerCallbacks } from "htmlparser2";
 
 type Role = "block" | "cell" | "hidden" | "pre" | "inline";
@@ -20,8 +21,10 @@ for (const [role, names] of Object.entries({
 
 const NEWLINE = 10;
 const SPACE = 32;
+const AMPERSAND = 38;
 const NO_BREAK_SPACE = 160;
 const REUSED_BUFFER = new Uint16Array(1 << 16);
+const REUSED_BYTES = Buffer.from(REUSED_BUFFER.buffer);
 
 /** Collects text one code unit at a time, which collapses white space with no second pass. */
 class TextWriter implements TokenizerCallbacks {
@@ -37,7 +40,8 @@ class TextWriter implements TokenizerCallbacks {
   private tagStart = -1;
   private isTitle = false;
   private unclosed: Set<string> | undefined;
-  private readonly tokenizer = new Tokenizer({ recognizeSelfClosing: true }, this);
+  /** It takes half the time when it need not look for entities. */
+  private readonly tokenizer = new Tokenizer({ recognizeSelfClosing: true, decodeEntities: false }, this);
 
   convert(html: string, isTitle: boolean): string {
     this.html = html;
@@ -49,7 +53,8 @@ class TextWriter implements TokenizerCallbacks {
     this.tokenizer.write(html);
     this.tokenizer.end();
     this.tokenizer.reset();
-    const text = Buffer.from(this.units.buffer, 0, this.length * 2).toString("utf16le");
+    const bytes = this.units === REUSED_BUFFER ? REUSED_BYTES : Buffer.from(this.units.buffer);
+    const text = bytes.toString("utf16le", 0, this.length * 2);
     this.html = "";
     this.units = REUSED_BUFFER;
     this.unclosed = undefined;
@@ -57,14 +62,10 @@ class TextWriter implements TokenizerCallbacks {
   }
 
   ontext(start: number, end: number): void {
-    if (this.hiddenBy || start < 0) return;
-    for (let at = start; at < end; at++) this.put(this.html.charCodeAt(at));
-  }
-
-  ontextentity(codePoint: number): void {
-    if (this.hiddenBy) return;
-    const character = String.fromCodePoint(codePoint);
-    for (let at = 0; at < character.length; at++) this.put(character.charCodeAt(at));
+    const entity = this.write(this.html, start, end, AMPERSAND);
+    if (entity === end) return;
+    const rest = decodeHTML(this.html.slice(entity, end));
+    this.write(rest, 0, rest.length);
   }
 
   onopentagname(start: number, end: number): void {
@@ -81,7 +82,7 @@ class TextWriter implements TokenizerCallbacks {
   }
 
   onopentagend(end: number): void {
-    if (this.tagStart >= 0) this.ontext(this.tagStart, end + 1);
+    if (this.tagStart >= 0) this.write(this.html, this.tagStart, end + 1);
     this.tagStart = -1;
   }
 
@@ -100,21 +101,22 @@ class TextWriter implements TokenizerCallbacks {
     }
     const role = ROLES.get(name);
     if (role === "pre" && this.openPre > 0) this.openPre--;
-    if (!role && this.isTitle) this.ontext(start - 2, Math.min(end + 1, this.html.length));
+    if (!role && this.isTitle) this.write(this.html, start - 2, Math.min(end + 1, this.html.length));
     this.separate(role);
   }
 
   /** Feeds that escape their CDATA markers mean what is inside. */
   oncdata(start: number, end: number, endOffset: number): void {
-    this.ontext(start, end - endOffset);
+    this.write(this.html, start, end - endOffset);
   }
 
   /** A comment that is never closed would hide all that follows. */
   oncomment(start: number, end: number): void {
-    if (end >= this.html.length) this.ontext(start, end);
+    if (end >= this.html.length) this.write(this.html, start, end);
   }
 
   onend(): void {}
+  ontextentity(): void {}
   onattribdata(): void {}
   onattribentity(): void {}
   onattribend(): void {}
@@ -136,24 +138,38 @@ class TextWriter implements TokenizerCallbacks {
     else if (role === "cell") this.gap ||= SPACE;
   }
 
-  private put(unit: number): void {
-    if (unit <= SPACE || unit === NO_BREAK_SPACE) {
-      const isBlank = unit === SPACE || unit === 9 || unit === NO_BREAK_SPACE;
-      if (this.openPre === 0 || this.isTitle || !isBlank) {
-        if (unit === NEWLINE && this.openPre > 0) this.separate("pre");
-        else if (isBlank || unit === NEWLINE || unit === 13) this.gap ||= SPACE;
-        return;
+  /** Returns where it stopped: at `end`, or at the unit `stopAt`. */
+  private write(text: string, start: number, end: number, stopAt = -1): number {
+    if (this.hiddenBy || start < 0) return end;
+    const { units } = this;
+    const keepsBlanks = this.openPre > 0 && !this.isTitle;
+    let { length, gap } = this;
+    let at = start;
+    for (; at < end; at++) {
+      const unit = text.charCodeAt(at);
+      if (unit === stopAt) break;
+      if (unit <= SPACE || unit === NO_BREAK_SPACE) {
+        const isBlank = unit === SPACE || unit === 9 || unit === NO_BREAK_SPACE;
+        if (!keepsBlanks || !isBlank) {
+          if (keepsBlanks && unit === NEWLINE) gap = NEWLINE;
+          else if (gap === 0 && (isBlank || unit === NEWLINE || unit === 13)) gap = SPACE;
+          continue;
+        }
       }
+      if (gap !== 0 && length > 0) units[length++] = gap;
+      gap = 0;
+      units[length++] = unit;
     }
-    if (this.gap !== 0 && this.length > 0) this.units[this.length++] = this.gap;
-    this.gap = 0;
-    this.units[this.length++] = unit;
+    this.length = length;
+    this.gap = gap;
+    return at;
   }
 }
 
 const writer = new TextWriter();
 
 function convert(html: string, isTitle: boolean): string {
+  if (!/[\0-\x1f&<\xa0]/.test(html) && !html.includes("  ")) return html.trim();
   // A "<" with no ">" after it starts no tag, as in "a<b", but the tokenizer would drop all that follows.
   const tail = html.lastIndexOf(">") + 1;
   const safe = html.includes("<", tail) ? html.slice(0, tail) + html.slice(tail).replaceAll("<", "&lt;") : html;

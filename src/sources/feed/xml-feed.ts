@@ -5,8 +5,11 @@ import { checkEntryCount } from "../../base/limits.ts";
 import type { Entry, FeedDocument, Item } from "../entry.ts";
 import { type Child, Children, trimmedText } from "./children.ts";
 import { hasScheme } from "./fields.ts";
+import { parseMended } from "./lenient.ts";
+import type { Pieces } from "./outline.ts";
+import { Entities } from "./repair.ts";
 import { Scope } from "./scope.ts";
-import { flatten, localName, type XmlElement } from "./xml.ts";
+import { flatten, localName, tryStrictly, type XmlElement } from "./xml.ts";
 import { authorOf, FEED_AUTHORS, type FeedContext, linkOf, mapEntry, TITLES } from "./xml-entry.ts";
 import { titleOf } from "./xml-text.ts";
 
@@ -16,16 +19,23 @@ export const FEED_ROOTS = /^(?:[^:]*:)?(?:rss|feed|rdf|entry)$/i;
 class XmlItem implements Item {
   readonly raw: string;
 
+  /** With a `piece`, the element is empty until that is parsed. */
   constructor(
-    private readonly element: XmlElement,
+    private element: XmlElement,
+    private readonly piece: string | undefined,
     private readonly scope: Scope,
     private readonly feed: FeedContext,
   ) {
-    this.raw = fingerprint(flatten(element));
+    this.raw = fingerprint(piece ?? flatten(element));
   }
 
-  read(): Entry {
-    return mapEntry(this.element, this.scope, this.feed);
+  async read(): Promise<Entry> {
+    const { piece } = this;
+    const element =
+      piece === undefined ? this.element : (tryStrictly(piece) ?? (await parseMended(piece, new Entities())));
+    if (!element) return {};
+    this.element = element;
+    return mapEntry(element, this.scope, this.feed);
   }
 
   xml(): string {
@@ -45,7 +55,12 @@ function collectEntries(children: Children, entryName: string, found: Child[]): 
   return found;
 }
 
-export function readXmlFeed(served: XmlElement, base: string | undefined, complete: boolean): FeedDocument {
+export function readXmlFeed(
+  served: XmlElement,
+  base: string | undefined,
+  complete: boolean,
+  pieces?: Pieces,
+): FeedDocument {
   const root = localName(served.name) === "entry" ? { name: "feed", attributes: {}, children: [served] } : served;
   const isAtom = localName(root.name) === "feed";
   const top = new Children(root, Scope.ofRoot(root, isAtom ? "atom" : "rss", base));
@@ -59,7 +74,7 @@ export function readXmlFeed(served: XmlElement, base: string | undefined, comple
   const scopeOf = ({ scope }: Child) => (!scope.base && site && hasScheme(site) ? scope.withBase(site) : scope);
   return {
     title: channel.first(TITLES, (child) => titleOf(child, isAtom)),
-    items: entries.map((entry) => new XmlItem(entry.element, scopeOf(entry), feed)),
+    items: entries.map((entry) => new XmlItem(entry.element, pieces?.get(entry.element), scopeOf(entry), feed)),
     ttl: Number(channel.first(["ttl"], trimmedText)) * MINUTE || undefined,
     complete,
   };
