@@ -1,8 +1,9 @@
 import { afterAll, expect, test } from "bun:test";
 import { project } from "../support/binary.ts";
+import { eventually } from "../support/cleanup.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
 
-const postgres = startPostgres("fsync = off\ntimezone = 'Asia/Tokyo'\ndatestyle = 'German'");
+const postgres = startPostgres("fsync = off\ntimezone = 'Asia/Tokyo'\ndatestyle = 'German'\nextra_float_digits = 0");
 afterAll(() => postgres.remove());
 
 const THINGS = "create table things (id int primary key, name text, changed timestamptz);";
@@ -25,8 +26,8 @@ async function setUp(schema, keys = "", query = "select * from things") {
 
 test("values keep every digit, whatever the server's formats are", async () => {
   const { poll } = await setUp(`create domain money_amount as numeric;
-    create table things (id bigint, "user" text, "a""b" money_amount, big bigint[], at timestamptz, doc jsonb, gone text, r int, ok bool);
-    insert into things values (9007199254740993, 'Žluť', 0.10, '{9007199254740993}', '2026-01-02 03:04:05.123456+00', '{"a": [1, null]}', null, 7, true)`);
+    create table things (id bigint, "user" text, "a""b" money_amount, big bigint[], at timestamptz, doc jsonb, gone text, r float8, ok bool);
+    insert into things values (9007199254740993, 'Žluť', 0.10, '{9007199254740993}', '2026-01-02 03:04:05.123456+00', '{"a": [1, null]}', null, 0.30000000000000004, true)`);
   const [event] = await poll();
   expect(event.id).toBe("9007199254740993");
   expect(event.data).toEqual({
@@ -37,7 +38,7 @@ test("values keep every digit, whatever the server's formats are", async () => {
     at: "2026-01-02T03:04:05.123456+00:00",
     doc: { a: [1, null] },
     gone: null,
-    r: 7,
+    r: 0.30000000000000004,
     ok: true,
   });
 });
@@ -124,6 +125,7 @@ test.each([
   ["select name from things", "", "the query's columns are: name"],
   ["select id from things", CURSOR, 'cursor is \\"changed\\"'],
   ["select id, id from things", "", "two columns"],
+  ["select n / 2 as id from generate_series(1, 2) n union all select 1", "", "several rows have (id) = (1)"],
   ["select * from nothing", "", "does not exist"],
   ["select 1 as id) q; commit; drop table things; select * from (select 1", "", "multiple commands"],
   ["select nextval('counter') as id", "", "read-only"],
@@ -131,6 +133,21 @@ test.each([
 ])("the poll of %s fails and says why", async (query, keys, message) => {
   const { app } = await setUp(`${THINGS} create sequence counter`, keys, query);
   expect(await app.once()).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+});
+
+test("a connection that is cut in a poll is named, and loses and repeats nothing", async () => {
+  const { app, database, poll } = await setUp(
+    `${THINGS} insert into things select n, 'x', now() from generate_series(1, 20000) n`,
+    CURSOR,
+  );
+  const daemon = app.daemon();
+  await eventually("the first rows", () => daemon.stdout);
+  await database.query("select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'feedpipe'");
+  await eventually("the failure", () => daemon.stderr.includes("poll failed"));
+  await daemon.stop();
+  expect(daemon.stderr).toMatch(/poll failed.*connection/i);
+  const ids = [...daemon.events(), ...(await poll())].map(({ id }) => id);
+  expect([ids.length, new Set(ids).size]).toEqual([20_000, 20_000]);
 });
 
 test("a database that is down loses nothing, and its password shows nowhere", async () => {

@@ -4,7 +4,7 @@ import { explain } from "../../base/errors.ts";
 import { fingerprint } from "../../base/hash.ts";
 import { checkNesting, parseExactJson } from "../../base/json.ts";
 import { durationOrZero, text } from "../../base/keys.ts";
-import { POSTGRES_SCHEMES, Postgres } from "../../postgres/client.ts";
+import { POSTGRES_SCHEMES, Postgres, sqlState } from "../../postgres/client.ts";
 import type { Entry, Item } from "../entry.ts";
 import { defineSource, type FeedSettings, type Page, type Poll, type SourceContext } from "../source.ts";
 import { asSubquery, Statement } from "./statement.ts";
@@ -21,6 +21,8 @@ type Settings = FeedSettings & z.output<z.ZodObject<typeof keys>>;
 type Row = [json: string, cursor: string | null, id: string | null];
 
 const PAGE = { firstRows: 16, rows: 1000, bytes: 1_000_000 };
+/** The client replaces a lost connection unasked, and the new one has neither the transaction nor its cursor. */
+const NO_TRANSACTION = ["25P01", "34000"];
 
 /** Cursor values stay in PostgreSQL's own text, which keeps every digit. */
 interface Place {
@@ -58,7 +60,8 @@ class Reading {
     const startedAt = this.context.clock.now();
     // Fixed formats, so that a server's settings make no row look changed.
     await this.ask(`begin isolation level repeatable read, read only; set local timezone = 'UTC';
-      set local datestyle = 'ISO'; set local intervalstyle = 'postgres'; set local bytea_output = 'hex'`);
+      set local datestyle = 'ISO'; set local intervalstyle = 'postgres'; set local bytea_output = 'hex';
+      set local extra_float_digits = 1`);
     // With a parameter, the server takes one statement only.
     const { columns } = await this.ask(`select * from ${asSubquery(query)} limit $1`, [0]);
     const statement = new Statement(query, columns, key, cursor);
@@ -67,14 +70,14 @@ class Reading {
     let place = stored?.scope === scope ? stored : { scope };
 
     const bound = place.from === undefined ? [] : [place.from];
-    let following = await this.countIfNeeded(statement.rows(bound.length > 0), bound);
+    let following = await this.count(statement, bound);
     await this.ask(`declare page no scroll cursor for ${statement.select(bound.length > 0, maxSize)}`, bound);
     let highest: string | undefined;
     for (let wanted = PAGE.firstRows; ; ) {
       const rows = await this.ask<Row>(`fetch ${wanted} from page`);
       const items = rows.map((row): Item => ({ raw: fingerprint(row[0]), read: () => entryOf(row, maxSize) }));
       highest = rows.findLast(([, value]) => value !== null)?.[1] ?? highest;
-      following &&= following - rows.length;
+      following -= rows.length;
       const isLast = rows.length < wanted;
       if (highest !== undefined && statement.timeType)
         place = { scope, from: await this.lessOverlap(highest, statement.timeType) };
@@ -87,14 +90,17 @@ class Reading {
   }
 
   private ask<Values extends unknown[]>(statement: string, values?: unknown[]) {
-    return this.database.query<Values>(statement, values, this.poll.signal);
+    return this.database.query<Values>(statement, values, this.poll.signal).catch((error) => {
+      throw NO_TRANSACTION.includes(sqlState(error)) ? new Error("the connection to the database was lost") : error;
+    });
   }
 
-  /** Only `backfill = N` needs to know how many rows are yet to come. */
-  private async countIfNeeded(rows: string, bound: string[]): Promise<number | undefined> {
-    const { backfill } = this.poll;
-    if (!backfill || backfill === Infinity) return undefined;
-    return Number((await this.ask<[string]>(`select count(*) from ${rows}`, bound))[0]?.[0]);
+  /** Fails if rows share a key. They would be sent again at every poll, and overwrite each other in a table. */
+  private async count(statement: Statement, bound: string[]): Promise<number> {
+    const [survey] = await this.ask<[string | null, string | null]>(statement.survey(bound.length > 0), bound);
+    const [count, shared = null] = survey ?? [];
+    if (shared === null) return Number(count);
+    throw new Error(`key is not unique: several rows have (${this.settings.key.join(", ")}) = (${shared})`);
   }
 
   /** One row that is dated in the future must not hide the changes before its time. */
