@@ -73,6 +73,35 @@ test("each bad record is rejected alone", async () => {
   );
 });
 
+test("a value that its type reports as a syntax error or an internal one blocks nothing", async () => {
+  const { app, database, reasons } = await setUp(
+    "create extension hstore; create table things (id int primary key, words tsvector, pairs hstore)",
+    [
+      { id: 1, words: "'open" },
+      { id: 2, pairs: "a=>" },
+      { id: 3, words: "", pairs: "" },
+    ],
+  );
+  expect((await app.once()).code).toBe(1);
+  expect(await database.query("select * from things")).toEqual([{ id: 3, words: "", pairs: "" }]);
+  expect(await reasons()).toHaveLength(2);
+});
+
+test("text for a JSON column is JSON in a CSV file, and a string elsewhere", async () => {
+  const { app, database, reasons } = await setUp(
+    "create domain document as jsonb; create table things (id int primary key, doc document)",
+    [],
+  );
+  const feed = '[[feed]]\ntype = "directory"\nurl = "in"\nsettle = "0s"\nsinks = ["out"]';
+  app.configure(`${feed}\n${block(database.url, "things")}`);
+  app.write("in/a.CSV", 'id;doc\n1;"{""n"": 12345678901234567890}"\n2;\n3;{oops\n');
+  app.write("in/b.jsonl", '{"id": 4, "doc": "{}"}\n{"id": 5, "doc": ""}');
+  await app.once();
+  const rows = await database.query("select doc::text from things order by id");
+  expect(rows.map(({ doc }) => doc)).toEqual(['{"n": 12345678901234567890}', null, '"{}"', '""']);
+  expect(await reasons()).toEqual([expect.stringContaining('"doc" is not JSON')]);
+});
+
 test("names are quoted and values stay values", async () => {
   const record = { user: "'); drop table x; --", 'a"b': "$1" };
   const { app, database } = await setUp(

@@ -3,10 +3,9 @@ import * as z from "zod";
 import { MINUTE } from "../../base/clock.ts";
 import { explain } from "../../base/errors.ts";
 import type { QueuedEvent, Verdict } from "../../base/event.ts";
-import { isObject } from "../../base/json.ts";
 import { text } from "../../base/keys.ts";
 import { databaseOf, Postgres, postgresUrl, sqlState } from "../../postgres/client.ts";
-import { defineSink, delivered, type Outcome, recordOf } from "../sink.ts";
+import { defineSink, delivered, type Outcome } from "../sink.ts";
 import { type Row, Table, WrongTable } from "./table.ts";
 
 const keys = {
@@ -15,8 +14,11 @@ const keys = {
   key: z.array(text).default([]).describe("The columns to upsert by. With none, every record is inserted."),
 };
 
-/** Classes of SQLSTATE: bad values, broken constraints, sizes past a limit, and what a trigger raises. */
-const BAD_DATA = /^(?:2[1237]|44|54|P0)/;
+/**
+ * SQLSTATEs: bad values, broken constraints, sizes past a limit, and what a trigger raises. Types such as tsvector
+ * and hstore report a bad value as a syntax error or an internal one.
+ */
+const BAD_DATA = /^(?:2[1237]|44|54|P0|42601|XX000)/;
 /** A refused login, a missing database, schema, table or right, and a read-only server. */
 const NEEDS_MENDING = /^(?:28|3[DF]|42|0A|25006)/;
 
@@ -64,10 +66,7 @@ export const sqlSink = defineSink(keys, {
       const verdicts: Verdict[] = [];
       try {
         const table = await Table.describe(database, name, key, signal);
-        const rows = events.map((event) => {
-          const record = recordOf(event);
-          return table.rowOf(record, isObject(record) && record.event_id === event.id);
-        });
+        const rows = events.map((event) => table.rowOf(event));
         for (const run of runsOf(rows)) {
           if (typeof run === "string") verdicts.push({ is: "rejected", reason: run });
           else await write(table, run, verdicts, signal);

@@ -1,12 +1,15 @@
 // A table's columns, and how records go into them. Only quoted names are put into a statement's text.
-import { isObject, type JsonObject } from "../../base/json.ts";
+import type { QueuedEvent } from "../../base/event.ts";
+import { isObject, type JsonObject, objectIn, parseExactJson } from "../../base/json.ts";
 import { type Postgres, quoted } from "../../postgres/client.ts";
+import { recordOf } from "../sink.ts";
 
 interface Column {
   name: string;
   /** As the server spells it. */
   type: string;
-  takesEmptyText: boolean;
+  /** `text` is any type that has the empty string as a value. */
+  holds: "text" | "json" | "other";
   generated: boolean;
   alwaysIdentity: boolean;
 }
@@ -21,10 +24,24 @@ export interface Row {
 /** The table is not as the config says. */
 export class WrongTable extends Error {}
 
-const COLUMNS = `select attname::text, format_type(atttypid, atttypmod), typcategory = 'S' or typname in ('json', 'jsonb'),
+const COLUMNS = `select attname::text, format_type(atttypid, atttypmod),
+    case when typcategory = 'S' or typoutput::text ~ '(tsvector|ltree|hstore)_?out$' then 'text'
+      when typoutput::text in ('json_out', 'jsonb_out') then 'json' else 'other' end,
     attgenerated <> '', attidentity = 'a'
   from pg_attribute join pg_type on pg_type.oid = atttypid
   where attrelid = $1::text::regclass and attnum > 0 and not attisdropped order by attnum`;
+
+function isFromCsv({ body }: QueuedEvent): boolean {
+  const position = objectIn(body)?.position;
+  return isObject(position) && /\.(?:csv|tsv|txt)$/i.test(String(position.file));
+}
+
+/** A CSV file has no other way than text to say NULL, or to hold JSON. Throws if such text is not JSON. */
+function valueFor({ holds }: Column, value: unknown, event: QueuedEvent): unknown {
+  if (typeof value !== "string" || holds === "text" || (holds === "json" && !isFromCsv(event))) return value;
+  if (value === "") return null;
+  return holds === "json" ? parseExactJson(value) : value;
+}
 
 export class Table {
   private readonly byName = new Map<string, Column>();
@@ -43,11 +60,11 @@ export class Table {
   /** `written` is a name, or a schema and a name with a dot between them. */
   static async describe(database: Postgres, written: string, key: string[], signal: AbortSignal): Promise<Table> {
     const name = written.split(".").map(quoted).join(".");
-    const rows = await database.query<[string, string, boolean, boolean, boolean]>(COLUMNS, [name], signal);
-    const columns = rows.map(([name, type, takesEmptyText, generated, alwaysIdentity]) => ({
+    const rows = await database.query<[string, string, Column["holds"], boolean, boolean]>(COLUMNS, [name], signal);
+    const columns = rows.map(([name, type, holds, generated, alwaysIdentity]) => ({
       name,
       type,
-      takesEmptyText,
+      holds,
       generated,
       alwaysIdentity,
     }));
@@ -55,8 +72,10 @@ export class Table {
   }
 
   /** Returns the row, or why there is none. Of a whole event, the fields that have no column are left out. */
-  rowOf(record: unknown, isWholeEvent: boolean): Row | string {
+  rowOf(event: QueuedEvent): Row | string {
+    const record = recordOf(event);
     if (!isObject(record)) return "the record is not an object, so it has no columns";
+    const isWholeEvent = record.event_id === event.id;
     const values: JsonObject = Object.create(null);
     let shape = "";
     for (const field in record) {
@@ -64,8 +83,11 @@ export class Table {
       if (!column && !isWholeEvent) return `the field "${field}" has no column; ${this.listed()}`;
       if (!column || column.generated) continue;
       if (column.name in values) return `two fields are for the column "${column.name}"`;
-      // A CSV file has no other way to say NULL.
-      values[column.name] = record[field] === "" && !column.takesEmptyText ? null : record[field];
+      try {
+        values[column.name] = valueFor(column, record[field], event);
+      } catch {
+        return `the field "${field}" is not JSON, which its column needs`;
+      }
       shape += `${column.name}\0`;
     }
     if (!shape) return `no field has a column; ${this.listed()}`;
