@@ -15,9 +15,7 @@ export interface KafkaContext {
 const MECHANISMS = { "scram-sha-512": "SCRAM-SHA-512", "scram-sha-256": "SCRAM-SHA-256", plain: "PLAIN" } as const;
 
 function loginOf({ username, password, sasl }: KafkaSettings): ConnectionOptions["sasl"] {
-  if (username && password) return { mechanism: MECHANISMS[sasl ?? "scram-sha-512"], username, password };
-  if (username || password || sasl) throw new KafkaError("a login needs both username and password", true);
-  return undefined;
+  return username && password ? { mechanism: MECHANISMS[sasl ?? "scram-sha-512"], username, password } : undefined;
 }
 
 interface Link {

@@ -32,6 +32,14 @@ export const kafkaKeys = {
 
 export type KafkaSettings = z.output<z.ZodObject<typeof kafkaKeys>>;
 
+/** Adds to a source or sink type the check that spans several keys. */
+export function needingWholeLogin<Type extends { schema: z.ZodType }>(type: Type): Type {
+  const isWhole = ({ username, password, sasl }: KafkaSettings) =>
+    (username && password) || !(username || password || sasl);
+  const message = "a login needs both username and password";
+  return { ...type, schema: type.schema.refine((settings) => isWhole(settings as KafkaSettings), message) };
+}
+
 /** Names a topic, whatever the order of its brokers. */
 export const topicUrl = ({ brokers, topic }: KafkaSettings): string =>
   `kafka://${brokers.toSorted().join(",")}/${topic}`;

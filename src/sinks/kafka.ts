@@ -1,7 +1,7 @@
 import type { QueuedEvent } from "../base/event.ts";
 import { type Expression, expression } from "../base/expression.ts";
 import { objectIn } from "../base/json.ts";
-import { kafkaKeys, topicUrl } from "../kafka/keys.ts";
+import { kafkaKeys, needingWholeLogin, topicUrl } from "../kafka/keys.ts";
 import { defineSink, expressionInput, recordOf } from "./sink.ts";
 
 const keys = {
@@ -26,14 +26,16 @@ async function encode(event: QueuedEvent, key: Expression | undefined) {
   return { key: bytesOf(await keyOf(event, key)), value: record === null ? null : bytesOf(record) };
 }
 
-export const kafkaSink = defineSink(keys, {
-  type: "kafka",
-  backfill: true,
-  forRecords: true,
-  destination: topicUrl,
-  async open(settings, context) {
-    // Loaded here, so that a config without Kafka pays nothing for it.
-    const { Producer } = await import("../kafka/producer.ts");
-    return new Producer(settings, context, (event) => encode(event, settings.key));
-  },
-});
+export const kafkaSink = needingWholeLogin(
+  defineSink(keys, {
+    type: "kafka",
+    backfill: true,
+    forRecords: true,
+    destination: topicUrl,
+    async open(settings, context) {
+      // Loaded here, so that a config without Kafka pays nothing for it.
+      const { Producer } = await import("../kafka/producer.ts");
+      return new Producer(settings, context, (event) => encode(event, settings.key));
+    },
+  }),
+);

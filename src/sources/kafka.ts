@@ -1,4 +1,4 @@
-import { kafkaKeys, topicUrl } from "../kafka/keys.ts";
+import { kafkaKeys, needingWholeLogin, topicUrl } from "../kafka/keys.ts";
 import { defineSource, feedKeys } from "./source.ts";
 
 const keys = {
@@ -7,19 +7,21 @@ const keys = {
   interval: feedKeys.interval.unwrap().prefault("1s").describe("Time between polls, from `100ms`."),
 };
 
-export const kafkaSource = defineSource(keys, {
-  type: "kafka",
-  memory: "none",
-  newestFirst: false,
-  schemes: [],
-  address(settings) {
-    const url = topicUrl(settings);
-    const [broker = ""] = settings.brokers;
-    return { url, shown: url, secrets: undefined, host: broker.replace(/:\d+$/, "") };
-  },
-  async open(settings, context) {
-    // Loaded here, so that a config without Kafka pays nothing for it.
-    const { Consumer } = await import("../kafka/consumer.ts");
-    return new Consumer(settings, context);
-  },
-});
+export const kafkaSource = needingWholeLogin(
+  defineSource(keys, {
+    type: "kafka",
+    memory: "none",
+    newestFirst: false,
+    schemes: [],
+    address(settings) {
+      const url = topicUrl(settings);
+      const [broker = ""] = settings.brokers;
+      return { url, shown: url, secrets: undefined, host: broker.replace(/:\d+$/, "") };
+    },
+    async open(settings, context) {
+      // Loaded here, so that a config without Kafka pays nothing for it.
+      const { Consumer } = await import("../kafka/consumer.ts");
+      return new Consumer(settings, context);
+    },
+  }),
+);

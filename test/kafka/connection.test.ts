@@ -93,12 +93,18 @@ describe("SASL", () => {
     },
   );
 
-  test("a wrong mechanism, no login and half a login are each named", async () => {
+  test("a wrong mechanism and no login are each named", async () => {
     const kafka = await startWith("SCRAM-SHA-256");
     expect(await check(kafka, LOGIN)).toMatchObject(bothFail("does not support the requested SASL mechanism"));
     expect(await check(kafka, "")).toMatchObject(bothFail("login settings"));
-    expect(await check(kafka, 'username = "tester"')).toMatchObject(bothFail("both username and password"));
   });
+});
+
+test.each(['username = "u"', 'password = "hush"', 'sasl = "plain"'])("%s alone is a problem of the config", (half) => {
+  const keys = `type = "kafka"\nbrokers = "a"\ntopic = "t"\n${half}`;
+  expect(() => configFrom(`[[feed]]\nsinks = ["out"]\n${keys}\n[sink.out]\n${keys}`, tempFolder())).toThrow(
+    /sink.out: a login needs both.*\n.*feed\[1\]: a login needs both/,
+  );
 });
 
 test("one broker that answers is enough, and none is an error that names one", async () => {
