@@ -5,7 +5,7 @@ import { explain } from "../base/errors.ts";
 import type { QueuedEvent, Verdict } from "../base/event.ts";
 import type { Hold, Outcome, Sink, SinkContext } from "../sinks/sink.ts";
 import { KafkaError, refusal } from "./errors.ts";
-import type { KafkaSettings } from "./keys.ts";
+import { type KafkaSettings, topicUrl } from "./keys.ts";
 import { produce } from "./requests.ts";
 import { Topic } from "./topic.ts";
 
@@ -36,6 +36,12 @@ function holdFor(error: unknown): Hold {
   return { is: ABOUT_A_MESSAGE.includes(error.code ?? "") ? "split" : error.lasting ? "pause" : "retry", reason };
 }
 
+/**
+ * By sink, then by event id. Verdicts go out in order, so those behind a partition that failed wait here until their
+ * events come again, and these are not written twice. A reload makes a new `Producer`, so they are kept outside it.
+ */
+const decidedBySink = new Map<string, Map<string, Verdict>>();
+
 export class Producer implements Sink {
   /** Under the 1 MB that brokers take for one partition, unless they are told otherwise. */
   readonly limits = { events: 4000, bytes: 900_000 };
@@ -44,11 +50,7 @@ export class Producer implements Sink {
   private readonly topic: Topic;
   private layout: { leaders: (string | undefined)[]; at: number } | undefined;
   private lastWorked = false;
-  /**
-   * By event id. Verdicts go out in order, so those behind a partition that failed wait here until their events come
-   * again, and these are not written twice.
-   */
-  private readonly decided = new Map<string, Verdict>();
+  private readonly decided: Map<string, Verdict>;
 
   constructor(
     settings: KafkaSettings,
@@ -56,6 +58,7 @@ export class Producer implements Sink {
     private readonly encode: Encode,
   ) {
     this.topic = new Topic(settings, context, TIMEOUT);
+    this.decided = decidedBySink.getOrInsertComputed(`${context.name} ${topicUrl(settings)}`, () => new Map());
   }
 
   async send(events: QueuedEvent[], signal: AbortSignal): Promise<Outcome> {

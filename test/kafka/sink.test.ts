@@ -91,12 +91,14 @@ test("a message that is too large is rejected alone", async () => {
   expect(await reasonsOf(app)).toEqual([expect.stringContaining("MESSAGE_TOO_LARGE")]);
 });
 
-test("when one partition fails, the others' messages are not written twice", async () => {
+test("when one partition fails, the others' messages are not written twice, even after a reload", async () => {
   const { kafka, app } = await setUp(numbered(100), 'key = "data.id"');
   refuseWrites(kafka, (partition) => partition === 1 && NOT_ENOUGH_REPLICAS);
   const daemon = app.daemon();
   await eventually("a complaint", () => /tried again.*partition 1: NOT_ENOUGH_REPLICAS/.test(daemon.stderr));
   expect((await idsIn(kafka)).length).toBeGreaterThan(50);
+  daemon.signal("SIGHUP");
+  await eventually("the reload", () => daemon.stderr.includes("reloaded"));
   kafka.intercept = undefined;
   await eventually("the recovery", () => daemon.stderr.includes("sink works again"));
   await daemon.stop();
