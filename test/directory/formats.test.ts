@@ -154,6 +154,7 @@ test.each([
   ["a.csv", 'the delimiter could be "," or ";"; set csv.delimiter', "a,b;c\n1,2;3\n"],
   ["a.csv", "the header could be row 1 or row 2; set csv.header", "Who,,,Where,\na,b,c,d,e\n1,2,3,4,5\n"],
   ["a.csv", "the header could be row 1 or row 2", "name\nSmith, Jo\nDoe, Al\n"],
+  ["a.csv", "the header could be row 1 or row 2", "id,,\n1,a,b\n2,c,d\n"],
   ["a.csv", "row 1: a quoted value is not closed", 'a,"b\n1,2\n'],
   ["a.csv", "row 1: a quoted value is not closed", 'a,"b\nx,y\n1,2\n'],
   ["a.jsonl", "not valid UTF-8", Buffer.from('{}\n"é"\n', "latin1")],

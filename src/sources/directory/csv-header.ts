@@ -3,7 +3,8 @@ import { type CsvRecord, isFilled } from "./csv-records.ts";
 import { Unreadable } from "./row.ts";
 
 const filledIn = ({ cells }: CsvRecord) => cells.filter(isFilled).length;
-const hasNumber = ({ cells }: CsvRecord) => cells.some((cell) => /^[\s+-]*\d[\d\s.,:/-]*$/.test(cell));
+const isNumber = (cell = "") => /^[\s+-]*\d[\d\s.,:/-]*$/.test(cell);
+const hasNumber = ({ cells }: CsvRecord) => cells.some(isNumber);
 const isTitle = (row: CsvRecord) =>
   row.cells[0]?.startsWith("#") || (filledIn(row) === 1 && isFilled(row.cells[0] ?? ""));
 
@@ -34,7 +35,9 @@ export function findHeader(sample: CsvRecord[]): CsvRecord | undefined {
   const unreadable = above.find(({ problem }) => problem);
   if (unreadable) return unreadable;
   if (above.every(isTitle)) {
-    if (standsApart || namesNumbers || (width > 2 && below.length > 0)) return candidate;
+    // A header may have years for names, but a row that starts with a number is more likely data.
+    const headsTable = width > 2 && below.length > 0 && !isNumber(candidate.cells[0]);
+    if (standsApart || namesNumbers || headsTable) return candidate;
   } else if (hasNumber(candidate)) {
     if (!standsApart && !isTitle(first)) return first;
   } else if (standsApart) return candidate;
