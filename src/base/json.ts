@@ -8,8 +8,10 @@ export const isObject = (value: unknown): value is JsonObject =>
 const LONG_NUMBER = /(?:^|[:,[])\s*-?[\d.]{16}/;
 
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
-  const lossy = typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "");
-  return lossy ? context?.source : value;
+  const source = typeof value === "number" ? (context?.source ?? "") : "";
+  if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : source;
+  // Programs print a double with up to 17 digits, so only more than that mark a decimal.
+  return /^-?[\d.]+$/.test(source) && /[1-9]\d{16,}[1-9]/.test(source.replace(".", "")) ? source : value;
 }
 
 export function checkNesting(value: unknown, depth = 1): void {
@@ -18,11 +20,11 @@ export function checkNesting(value: unknown, depth = 1): void {
   for (const member of Array.isArray(value) ? value : Object.values(value)) checkNesting(member, depth + 1);
 }
 
-/** Reads JSON from outside. Integers that a double cannot hold become strings, so that they keep their digits. */
+/** Reads JSON from outside. Numbers that a double cannot hold become strings, so that they keep their digits. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
   checkNesting(value);
-  return /(?:^|[:,[])\s*-?\d{16}/.test(text) ? JSON.parse(text, keepDigits) : value;
+  return LONG_NUMBER.test(text) ? JSON.parse(text, keepDigits) : value;
 }
 
 function keepNumber(_key: string, value: unknown, context?: { source?: string }): unknown {

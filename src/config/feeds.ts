@@ -24,11 +24,16 @@ export function defaultsSchema() {
   });
 }
 
+const LOGIN_KEYS = ["username", "password", "tls"];
+
 /** A block with the defaults that its type knows. Tables are merged. */
 function withDefaults(block: JsonObject, defaults: JsonObject, type: SourceType): JsonObject {
   const merged: JsonObject = { ...block, type: type.type };
+  // A login for web servers must not go to a broker, nor the other way round.
+  const forKafka = String(defaults.type).toLowerCase() === "kafka" || "brokers" in defaults;
   for (const [key, value] of Object.entries(defaults)) {
     if (!(key in feedKeys || key in type.keys) || key === "name" || PLACE_KEYS.includes(key)) continue;
+    if (LOGIN_KEYS.includes(key) && forKafka !== (type.type === "kafka")) continue;
     const own = block[key];
     merged[key] = isObject(value) && isObject(own) ? { ...value, ...own } : (own ?? value);
   }
