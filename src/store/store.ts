@@ -228,7 +228,7 @@ export class Store {
     await this.database.close();
   }
 
-  private async *storedLanes(): AsyncGenerator<{ feed: FeedId; sink: SinkId; lane: Lane }> {
+  async *storedLanes(): AsyncGenerator<{ feed: FeedId; sink: SinkId; lane: Lane }> {
     for await (const rows of this.database.scan("lane")) {
       yield* rows.map(({ feed, key, value }) => ({ feed, sink: Number(key), lane: this.database.parse<Lane>(value) }));
     }
