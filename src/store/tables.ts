@@ -72,6 +72,6 @@ export const noState = (location: string) =>
 /** This node no longer holds its feeds, and what it has in memory of them is void. */
 export class Evicted extends Fatal {
   constructor() {
-    super("this node was out of touch with the state for too long, and has lost its feeds", EXIT.later);
+    super("this node has lost its feeds: it was out of touch for too long, or the database lost writes", EXIT.later);
   }
 }
