@@ -3,7 +3,17 @@ import type { Clock } from "../base/clock.ts";
 import { urlWith } from "../base/keys.ts";
 
 export const POSTGRES_SCHEMES = ["postgres", "postgresql"];
-export const postgresUrl = urlWith(...POSTGRES_SCHEMES);
+
+/** Otherwise the start of the password would be taken for a port, and logged, or Bun would fail to decode it. */
+function isPasswordEncoded(written: string): boolean {
+  const url = URL.parse(written);
+  return !url || !(/^[^=]*@/.test(url.pathname + url.search + url.hash) || /%(?![\da-f]{2})/i.test(url.password));
+}
+
+export const postgresUrl = urlWith(...POSTGRES_SCHEMES).refine(
+  isPasswordEncoded,
+  "the characters / ? # and % in a password must be percent-encoded",
+);
 
 export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
