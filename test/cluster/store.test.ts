@@ -57,7 +57,7 @@ test("a node that was removed can neither read nor write, nor come back", async 
   await heir.write([state(1, "heir")]);
   await expect(frozen.write([state(1, "stale")])).rejects.toThrow(Evicted);
   await expect(frozen.write([{ table: "trouble", feed: 0, key: "1", value: "stale" }])).rejects.toThrow(Evicted);
-  await expect(frozen.get([state(1)])).rejects.toThrow("lease");
+  await expect(frozen.get([state(1)])).rejects.toThrow(Evicted);
   await expect(frozen.open()).rejects.toThrow(Evicted);
   expect((await heir.get([state(1)])).map(String)).toEqual(["heir"]);
 });
@@ -82,4 +82,29 @@ test("a newer format is refused", async () => {
   await opened(database.url, []);
   await database.query("update feedpipe_meta set format = format + 1");
   await expect(opened(database.url, [])).rejects.toThrow("run a newer feedpipe");
+});
+
+test("a row that a failover has lost is not taken for damage", async () => {
+  const database = await postgres.database();
+  const tables = await opened(database.url, [1]);
+  await tables.write([state(1, "lost in a failover")]);
+  await database.query("update feedpipe_fences set writes = writes - 1; delete from feedpipe_rows");
+  await expect(tables.get([state(1)])).rejects.toThrow(Evicted);
+});
+
+test("a lease that has run out stops reads until it is renewed", async () => {
+  const database = await postgres.database();
+  const tables = await opened(database.url, [1]);
+  await database.query("update feedpipe_nodes set expires = now()");
+  await expect(tables.get([state(1)])).rejects.toThrow("lease has run out");
+  await tables.open();
+  expect(await tables.get([state(1)])).toEqual([undefined]);
+});
+
+test("a value may hold any character, whatever the database's encoding", async () => {
+  const { url, name, query } = await postgres.database();
+  await query(`create database ${name}_latin encoding 'LATIN1' template template0`);
+  const tables = await opened(`${url}_latin`, [1]);
+  await tables.write([state(1, "\0 日本")]);
+  expect(await tables.scan("state", 1, undefined)).toEqual([state(1, "\0 日本")]);
 });
