@@ -1,4 +1,5 @@
 // How a command gets at the state.
+import { constants } from "node:os";
 import { SECOND, sleep } from "../base/clock.ts";
 import { EXIT, Fatal } from "../base/errors.ts";
 import type { StateLocation } from "../config/config.ts";
@@ -63,7 +64,9 @@ async function* readShared(url: string, operation: Operation): Answer {
   try {
     if (operation.do !== "status") return yield* perform(operation, store, UNGUARDED);
     const [nodes] = await Promise.all([node.roster(), store.loadAll()]);
-    if (nodes.length > 0) store.sinkErrors.clear();
+    // A stored error is only taken back by the node that met it, so it counts just while its events may be waiting.
+    for (const sink of store.sinkErrors.keys())
+      if (nodes.length > 0 || store.queue(sink).events === 0) store.sinkErrors.delete(sink);
     for (const { name, errors } of nodes)
       for (const [sink, error] of errors) store.sinkErrors.set(sink, `${name}: ${error}`);
     yield JSON.stringify(status(store, nodes));
@@ -74,7 +77,11 @@ async function* readShared(url: string, operation: Operation): Answer {
 
 /** Only a feed's owner may change it, so the command becomes that for a moment. */
 async function* changeShared(url: string, operation: Operation): Answer {
-  const cluster = await Cluster.join(new Node(url, "command", services.clock), { ...services, patience: 0 });
+  const node = new Node(url, "command", services.clock);
+  // Or the borrowed feeds would stand still until the lease has run out.
+  for (const signal of ["SIGTERM", "SIGINT"] as const)
+    process.once(signal, () => node.leave().then(() => process.exit(128 + constants.signals[signal])));
+  const cluster = await Cluster.join(node, { ...services, patience: 0 });
   const { store } = cluster;
   try {
     await cluster.borrow(

@@ -76,6 +76,7 @@ export class Engine {
       const claimed = await (this.sharing ?? store).claim(
         config.feeds.map(({ origin }) => origin),
         refs,
+        this.stopping.signal,
       );
       const feeds = new Map(config.feeds.map((feed, index) => [claimed.feedIds[index] as FeedId, feed]));
       const sinkIds = new Map(config.sinks.map((sink, index) => [sink, claimed.sinkIds[index] as SinkId]));

@@ -4,7 +4,8 @@ import { shareOf } from "../../src/store/postgres/shares.ts";
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 const config = (node, feeds, role = "daemon", isLive = true) => ({ node, role, isLive, feeds, sinks: [] });
-const sharesOf = (configs, leftovers = []) => configs.map(({ node }) => [...shareOf(node, configs, leftovers)]);
+const sharesOf = (configs, leftovers = []) =>
+  configs.map(({ node }) => [...shareOf(node, configs, new Map(leftovers))]);
 const sorted = (feeds) => feeds.toSorted((a, b) => a - b);
 
 test("equal configs get shares that differ by one feed at most", () => {
@@ -39,5 +40,5 @@ test("the first borrower wins, a node that is gone gets nothing, and leftovers f
     config(3, [1], "command"),
     config(4, [1, 2], "once"),
   ];
-  expect(sharesOf(configs, [9])).toEqual([[], [3, 9], [1], [2]]);
+  expect(sharesOf(configs, [[9, [1]]])).toEqual([[], [3, 9], [1], [2]]);
 });

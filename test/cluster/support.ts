@@ -1,11 +1,25 @@
 import { project } from "../support/binary.ts";
 import { eventually } from "../support/cleanup.ts";
-import { unusedPort } from "../support/servers.ts";
+import { rssFeed, titlesOf } from "../support/feeds.ts";
+import { hecReply, startHec, startSite, unusedPort } from "../support/servers.ts";
+
+export const busy = () => hecReply(503, 9, "Server is busy");
+
+/** An empty database, the feeds a, b and c with one entry each, and a HEC. */
+export async function setUp(postgres) {
+  const database = await postgres.database();
+  const site = startSite(Object.fromEntries(["a", "b", "c"].map((name) => [`/${name}`, rssFeed(`${name}1`)])));
+  const feed = (path, name = path, interval = "100ms") =>
+    `[[feed]]\nname = "${name}"\nurl = "${site.url}/${path}"\ninterval = "${interval}"\n`;
+  const hec = startHec();
+  const arrive = (...titles) => eventually(`${titles}`, () => Bun.deepEquals(titlesOf(hec.entries()), titles));
+  return { database, url: database.url, site, feed, hec, arrive };
+}
 
 /** A daemon with a config and a folder of its own. */
-export async function startNode(url, toml) {
+export async function startNode(url, toml, drainTimeout = "2s") {
   const port = unusedPort();
-  const top = `state_url = "${url}"\nlisten = "127.0.0.1:${port}"\ndrain_timeout = "2s"\n`;
+  const top = `state_url = "${url}"\nlisten = "127.0.0.1:${port}"\ndrain_timeout = "${drainTimeout}"\n`;
   const app = project(top + toml);
   const isReady = () =>
     fetch(`http://127.0.0.1:${port}/readyz`).then(
@@ -16,11 +30,14 @@ export async function startNode(url, toml) {
     app,
     isReady,
     daemon: app.daemon(),
+    askToReload(next) {
+      app.configure(top + next);
+      node.daemon.signal("SIGHUP");
+    },
     async reload(next) {
       const reloads = () => node.daemon.stderr.split("reloaded").length;
       const before = reloads();
-      app.configure(top + next);
-      node.daemon.signal("SIGHUP");
+      node.askToReload(next);
       await eventually("the reload", () => reloads() > before);
     },
     /** The feeds that `status` says it owns. */

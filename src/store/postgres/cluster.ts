@@ -1,11 +1,12 @@
 // Keeps this node's lease, and brings the feeds that it holds in line with its share.
 import { SECOND, sleep } from "../../base/clock.ts";
+import { append } from "../../base/collections.ts";
 import type { Origin } from "../../base/event.ts";
 import type { DatabaseOptions } from "../database.ts";
 import type { SinkRef } from "../registry.ts";
 import type { Sharing, Worker } from "../sharing.ts";
 import { type Claimed, Store } from "../store.ts";
-import type { FeedId } from "../tables.ts";
+import type { FeedId, SinkId } from "../tables.ts";
 import { SharedNames } from "./names.ts";
 import { GRACE, type Node, type View } from "./node.ts";
 import { shareOf } from "./shares.ts";
@@ -14,6 +15,8 @@ import { PostgresTables } from "./tables.ts";
 const BEAT = 2 * SECOND;
 /** While feeds are on their way to or from this node. */
 const QUICK_BEAT = SECOND / 4;
+/** How long closing waits for a write, whose own time limit is far longer than a stop may take. */
+const LAST_WRITE = 3 * SECOND;
 
 const NOT_WORKING: Worker = { start: () => {}, stop: async () => {}, isBusy: () => false };
 
@@ -41,13 +44,14 @@ export class Cluster implements Sharing {
     const cluster = new Cluster(node, await Store.open(new PostgresTables(node), options), options);
     // Those may be another node's.
     cluster.store.sinkErrors.clear();
+    cluster.store.database.closed.addEventListener("abort", () => options.clock.after(LAST_WRITE, () => node.leave()));
     cluster.keepLease().catch((error) => cluster.store.database.fail(error));
     return cluster;
   }
 
-  async claim(feeds: Origin[], sinks: SinkRef[]): Promise<Claimed> {
+  async claim(feeds: Origin[], sinks: SinkRef[], signal: AbortSignal): Promise<Claimed> {
     const claimed = await this.names.claim(feeds, sinks);
-    if (this.node.role !== "daemon") await this.waitFor(claimed.feedIds);
+    if (this.node.role !== "daemon") await this.waitFor(claimed.feedIds, signal);
     return claimed;
   }
 
@@ -72,11 +76,7 @@ export class Cluster implements Sharing {
     await worker.stop(surplus);
     // A batch that is in flight ends here, or the next owner would send it again.
     const released = [...withheld].filter((feed) => !worker.isBusy(feed));
-    if (released.length > 0) {
-      store.unload(released);
-      for (const feed of released) held.delete(feed);
-      await store.database.persist(() => node.release(released));
-    }
+    if (released.length > 0) await this.release(released);
 
     const acquired = await store.database.persist(() => node.acquire([...share.difference(held)]));
     await store.load(acquired);
@@ -89,6 +89,17 @@ export class Cluster implements Sharing {
     this.options.log.info("this node's share changed", { node: node.name, ...counts });
   }
 
+  private async release(feeds: FeedId[]): Promise<void> {
+    const { store } = this;
+    store.unload(feeds);
+    for (const feed of feeds) this.held.delete(feed);
+    // With nothing left to send, this node would never learn that the sink works again.
+    for (const sink of store.sinkErrors.keys()) if (store.queue(sink).events === 0) store.sinkErrors.delete(sink);
+    await store.database.persist(() => this.node.release(feeds));
+    // A failover that undoes the release leaves these feeds to nobody. It then loses this write too, which shows.
+    await store.database.write([]);
+  }
+
   private async workOutShare(): Promise<void> {
     const { store, node } = this;
     let view = await this.look();
@@ -99,19 +110,22 @@ export class Cluster implements Sharing {
     if (!this.isNews(view)) return;
     const configs = await store.database.persist(() => node.configs());
     if (node.role !== "command") await this.names.catchUp(view.version, configs);
-    const leftovers = (await store.feedsWith("events")).filter((feed) => store.feeds.byId.get(feed)?.retired);
+    const leftovers = new Map<FeedId, SinkId[]>();
+    for await (const { feed, sink, lane } of store.storedLanes()) {
+      if (lane.events > 0 && store.feeds.byId.get(feed)?.retired) append(leftovers, feed, sink);
+    }
     this.share = shareOf(node.id as number, configs, leftovers);
     this.basis = view;
   }
 
-  private async waitFor(feeds: FeedId[]): Promise<void> {
+  private async waitFor(feeds: FeedId[], signal?: AbortSignal): Promise<void> {
     const { clock, log } = this.options;
-    for (let round = 1; ; round++) {
+    for (let round = 1; !signal?.aborted; round++) {
       await this.rebalance(NOT_WORKING);
       const missing = feeds.filter((feed) => !this.held.has(feed) || !this.share.has(feed)).length;
       if (missing === 0) return;
       if (round === (2 * BEAT) / QUICK_BEAT) log.info("waiting for other nodes to hand over feeds", { feeds: missing });
-      await sleep(clock, QUICK_BEAT);
+      await sleep(clock, QUICK_BEAT, signal);
     }
   }
 

@@ -8,8 +8,8 @@ import { changeIf, parametersOf } from "./changes.ts";
 import { connect, prepareSchema } from "./schema.ts";
 
 const LEASE = "interval '15 seconds'";
-/** After the database was away, every lease has run out. This is how long nodes get to come back. */
-export const GRACE = 6 * SECOND;
+/** After the database was away, every lease has run out. Nodes get time for one attempt that hangs, and the next. */
+export const GRACE = 8 * SECOND;
 /** How long a node that is gone keeps the feeds and sinks of its config from counting as removed. */
 const CONFIG_KEPT = "interval '10 minutes'";
 /** A longer answer could fill the socket of a frozen node, whose statement would then keep its locks. */
@@ -48,7 +48,7 @@ export class Node {
   private readonly work: Postgres;
   /** For the lease alone, so that it waits behind nothing, and so that a database that is away shows soon. */
   private readonly pulse: Postgres;
-  private hasLeft = false;
+  private leaving: Promise<void> | undefined;
 
   constructor(
     private readonly url: string,
@@ -63,7 +63,7 @@ export class Node {
   }
 
   async query<Row extends unknown[]>(text: string, values?: unknown[], database = this.work): Promise<Row[]> {
-    if (this.hasLeft) throw new Fatal("the state is closed", EXIT.later);
+    if (this.leaving) throw new Fatal("the state is closed", EXIT.later);
     return database.query<Row>(text, values);
   }
 
@@ -166,11 +166,15 @@ export class Node {
     return rows.map(([name, feeds, errors]) => ({ name, feeds, errors: errors ?? [] }));
   }
 
-  async leave(): Promise<void> {
-    const leaving = this.id && this.query("delete from feedpipe_nodes where id = $1", [this.id], this.pulse);
-    this.hasLeft = true;
+  /** Frees this node's feeds, and cuts off its statements. */
+  leave(): Promise<void> {
+    this.leaving ??= this.signOff();
+    return this.leaving;
+  }
+
+  private async signOff(): Promise<void> {
     // If this fails, the lease runs out.
-    await Promise.allSettled([leaving]);
+    if (this.id) await this.pulse.query("delete from feedpipe_nodes where id = $1", [this.id]).catch(() => {});
     await Promise.all([this.work.close(), this.pulse.close()]);
   }
 }

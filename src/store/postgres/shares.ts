@@ -1,6 +1,6 @@
 // Which node should hold which feed. Every node works this out alike. While their views differ, the leases decide.
 import { append } from "../../base/collections.ts";
-import type { FeedId } from "../tables.ts";
+import type { FeedId, SinkId } from "../tables.ts";
 import type { NodeConfig } from "./node.ts";
 
 interface Candidate {
@@ -29,13 +29,17 @@ function spread(daemons: NodeConfig[]): Map<FeedId, number> {
   return owners;
 }
 
-/** `configs` are in the order of joining. `leftovers` are feeds that no config names, with events still to send. */
-export function shareOf(node: number, configs: NodeConfig[], leftovers: FeedId[]): Set<FeedId> {
+/** `configs` are in the order of joining. `leftovers` are feeds that no config names, with the sinks that they owe events. */
+export function shareOf(node: number, configs: NodeConfig[], leftovers: Map<FeedId, SinkId[]>): Set<FeedId> {
   const live = configs.filter(({ isLive }) => isLive);
   const daemons = live.filter(({ role }) => role === "daemon");
   const owners = spread(daemons);
-  const sweeper = daemons[0] ?? live.find(({ role }) => role === "once");
-  if (sweeper) for (const feed of leftovers) owners.set(feed, sweeper.node);
+  const sweepers = [...daemons, ...live.filter(({ role }) => role === "once")];
+  for (const [feed, sinks] of leftovers) {
+    const known = (sweeper: NodeConfig) => sinks.filter((sink) => sweeper.sinks.includes(sink)).length;
+    const [best] = sweepers.toSorted((a, b) => known(b) - known(a));
+    if (best) owners.set(feed, best.node);
+  }
   for (const borrower of live.filter(({ role }) => role !== "daemon").reverse()) {
     for (const feed of borrower.feeds) owners.set(feed, borrower.node);
   }
