@@ -34,7 +34,7 @@ class Daemon implements Probes {
     private readonly notify: Notify,
   ) {}
 
-  healthz = () => this.health?.problem();
+  healthz = () => (this.health ? this.health.problem() : "waiting for the state");
   readyz = () => (this.phase === "running" ? this.healthz() : this.phase);
 
   async metrics(): ReturnType<Probes["metrics"]> {
@@ -52,7 +52,15 @@ class Daemon implements Probes {
     try {
       // A node says that it is unready while it waits for its database.
       if (this.config.state.url) this.moveListener(this.config);
-      while ((await this.runSession(stop)) === "evicted");
+      for (;;) {
+        try {
+          await this.runSession(stop);
+          break;
+        } catch (error) {
+          if (!(error instanceof Evicted)) throw error;
+          log.warn(`${error.message}; joining anew`);
+        }
+      }
     } finally {
       stopWatchdog?.();
       this.stopListening();
@@ -60,9 +68,9 @@ class Daemon implements Probes {
     log.info("stopped");
   }
 
-  private async runSession(stop: Promise<"stop">): Promise<"stop" | "evicted"> {
+  private async runSession(stop: Promise<"stop">): Promise<void> {
     const session = await Promise.race([stop, openSession(this.config, "daemon")]);
-    if (session === "stop") return session;
+    if (session === "stop") return;
     const { engine } = session;
     const health = new Health(engine.store, engine.counters, clock);
     [this.engine, this.health, this.registry] = [engine, health, undefined];
@@ -73,18 +81,15 @@ class Daemon implements Probes {
       await Promise.race([stop, engine.store.database.failed]);
       this.phase = "stopping";
     } catch (error) {
-      const wasRunning = this.phase === "running";
+      if (this.phase === "running" && error instanceof Evicted) this.started = Promise.withResolvers();
       this.phase = error instanceof Evicted ? "starting" : "stopping";
-      if (!(error instanceof Evicted)) throw error;
-      log.warn(`${error.message}; joining anew`);
-      if (wasRunning) this.started = Promise.withResolvers();
+      throw error;
     } finally {
       const timeout = this.phase === "stopping" ? this.config.top.drain_timeout : 0;
       if (this.phase === "stopping") this.notify({ STOPPING: 1, EXTEND_TIMEOUT_USEC: (timeout + 30_000) * 1000 });
       health.stop();
       await session.end(timeout);
     }
-    return this.phase === "stopping" ? "stop" : "evicted";
   }
 
   /** Reloads take turns, and wait for the start. */
@@ -93,16 +98,20 @@ class Daemon implements Probes {
   }
 
   private async reload(): Promise<void> {
-    await this.started.promise;
+    const { started } = this;
+    await started.promise;
     if (this.phase !== "running") return;
     this.notify({ RELOADING: 1 });
     try {
       const next = loadConfig(this.file);
       if (!Bun.deepEquals(next.state, this.config.state)) throw new Error("the state can move only with a restart");
       await this.adopt(next);
+      // The engine that took the config has lost its feeds meanwhile.
+      if (this.started !== started) return this.reloadSoon();
       this.reloadFailed = false;
       this.announce("reloaded");
     } catch (error) {
+      if (error instanceof Evicted) return this.reloadSoon();
       log.error(RELOAD_FAILED, { error: explain(error).replace(/\n\s*/g, " | ") });
       this.reloadFailed = true;
       this.notify({ READY: 1, STATUS: this.summary() });
