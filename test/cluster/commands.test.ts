@@ -3,31 +3,21 @@ import { project } from "../support/binary.ts";
 import { eventually } from "../support/cleanup.ts";
 import { rssFeed, titlesOf } from "../support/feeds.ts";
 import { PASSWORD, startPostgres } from "../support/postgres.ts";
-import { hecReply, startHec, startSite } from "../support/servers.ts";
-import { startNode, untilShares } from "./support.ts";
+import { hecReply, startHec } from "../support/servers.ts";
+import { busy, setUp, startNode, untilShares } from "./support.ts";
 
 const postgres = startPostgres();
 afterAll(() => postgres.remove());
 
-const busy = () => hecReply(503, 9, "Server is busy");
-
-async function setUp() {
-  const database = await postgres.database();
-  const site = startSite(Object.fromEntries(["a", "b", "c"].map((name) => [`/${name}`, rssFeed(`${name}1`)])));
-  const feed = (path, name = path) => `[[feed]]\nname = "${name}"\nurl = "${site.url}/${path}"\ninterval = "100ms"\n`;
-  const hec = startHec();
-  const arrive = (...titles) => eventually(`${titles}`, () => Bun.deepEquals(titlesOf(hec.entries()), titles));
-  return { database, url: database.url, site, feed, hec, arrive };
-}
-
 test("rejected, forget, status and --once cover every node's feeds", async () => {
-  const { url, site, feed, hec, arrive } = await setUp();
+  const { url, site, feed, hec, arrive } = await setUp(postgres);
   const toml = feed("a") + feed("b") + hec.block("health_events = false");
   hec.intercept = () => hecReply(400, 6, "Invalid data format", { "invalid-event-number": 0 });
   const nodes = [await startNode(url, toml), await startNode(url, toml)];
   await untilShares(nodes, [1, 1]);
   const { app } = nodes[0];
-  expect(titlesOf((await app.command("rejected")).events().map(({ event }) => event))).toEqual(["a1", "b1"]);
+  const rejected = async () => titlesOf((await app.command("rejected")).events().map(({ event }) => event));
+  await eventually("both rejections", async () => Bun.deepEquals(await rejected(), ["a1", "b1"]));
   hec.intercept = undefined;
   expect((await app.command("rejected", "--retry")).stdout).toBe("queued 2 events\n");
   await arrive("a1", "b1");
@@ -43,7 +33,7 @@ test("rejected, forget, status and --once cover every node's feeds", async () =>
 });
 
 test("a rolling change of feeds and sinks rejects nothing and repeats nothing", async () => {
-  const { database, url, site, feed, hec, arrive } = await setUp();
+  const { database, url, site, feed, hec, arrive } = await setUp(postgres);
   const extra = startHec();
   const before = feed("a") + feed("b") + hec.block();
   const after = feed("a", "renamed") + feed("c") + hec.block("", "indexer") + extra.block("", "extra");
@@ -55,8 +45,10 @@ test("a rolling change of feeds and sinks rejects nothing and repeats nothing", 
   const queued = async () => (await first.app.status()).sinks.map((sink) => sink.queued);
   await first.reload(after);
   await eventually("b2 and c1", async () => Bun.deepEquals(await queued(), [2, 1]));
-  const status = await first.app.status();
-  expect([first.feedsIn(status).includes("c"), second.feedsIn(status).includes("b")]).toEqual([true, true]);
+  await eventually("each feed to be on a node that names it", async () => {
+    const status = await first.app.status();
+    return first.feedsIn(status).includes("c") && second.feedsIn(status).includes("b");
+  });
 
   // For a while, no running node knows the sink "extra".
   await first.daemon.stop();
@@ -78,7 +70,7 @@ test("a rolling change of feeds and sinks rejects nothing and repeats nothing", 
 });
 
 test("migrate moves memory, queue and rejected list, and neither state can be used by mistake", async () => {
-  const { url, site, feed, hec, arrive } = await setUp();
+  const { url, site, feed, hec, arrive } = await setUp(postgres);
   const toml = `drain_timeout = "300ms"\n${feed("a")}${feed("b")}filter = "$error('no')"\n${hec.block()}`;
   const app = project(toml);
   await app.once();
@@ -102,8 +94,26 @@ test("migrate moves memory, queue and rejected list, and neither state can be us
   expect(await other.command("migrate")).toMatchObject({ code: 1, stderr: expect.stringContaining("already") });
 });
 
+test("the password may come from PGPASSWORD, and status needs no other secret", async () => {
+  const { url, feed, hec } = await setUp(postgres);
+  const toml = `state_url = "\${STATE_URL}"\nlog_level = "debug"\n${feed("a")}`;
+  const app = project(toml + hec.block(), { STATE_URL: url.replace(`:${PASSWORD}`, ""), PGPASSWORD: PASSWORD });
+  const run = await app.once();
+  expect(run.code).toBe(0);
+  expect(run.stderr).not.toContain(PASSWORD);
+  app.configure(toml + hec.block().replace(hec.token, `\${UNSET}`));
+  expect((await app.status()).feeds).toMatchObject([{ name: "a", entries: 1 }]);
+});
+
+test.each(["4711#hush", "4711/hush", "4711%zhush"])("the raw password %s is refused", async (password) => {
+  const app = project(`state_url = "postgres://tester:${password}@127.0.0.1/db"\n[[feed]]\nurl = "feed.xml"\n`);
+  const run = await app.command("check");
+  expect(run).toMatchObject({ code: 78, stderr: expect.stringContaining("percent-encoded") });
+  expect(run.stderr).not.toContain("hush");
+});
+
 test("a wrong login or an unused database is said clearly, without the password", async () => {
-  const { url, feed } = await setUp();
+  const { url, feed } = await setUp(postgres);
   const app = project(`state_url = "${url}"\n${feed("a")}`);
   expect(await app.command("status")).toMatchObject({ code: 1, stderr: expect.stringContaining("there is no state") });
   app.configure(`state_url = "${url.replace(PASSWORD, "wrong-password")}"\n${feed("a")}`);

@@ -31,22 +31,24 @@ test("nodes lose nothing through a join, a kill, a freeze, a database crash and 
     const arrived = (name) => hec.entries().findLast(({ title }) => title === `${name} ${before[name] + 1}`);
     await eventually("news of every feed", async () => FEEDS.every(arrived) || Bun.sleep(100));
   }
-  /** Strikes while a request of the node is in flight, and no other can be. Those events may come again. */
+  /** Strikes once each of the node's lanes waits for an answer, so it has written down all others. Those may come again. */
   const inDoubt = new Set();
-  function strike(node, status, signal) {
-    const own = node.feedsIn(status);
+  async function strike(node, status, signal) {
+    const own = new Set(node.feedsIn(status));
+    const waiting = new Set();
     const struck = Promise.withResolvers();
     hec.intercept = async (_request, envelopes) => {
-      if (!envelopes.some(({ event }) => own.includes(event.feed?.name))) return;
-      for (const { event } of envelopes) inDoubt.add(event.title);
-      // Lets the node write down the answers that it already has.
-      await Bun.sleep(1000);
-      node.daemon.signal(signal);
-      struck.resolve();
+      const events = envelopes.map(({ event }) => event).filter(({ feed }) => own.has(feed?.name));
+      for (const { title, feed } of events) {
+        inDoubt.add(title);
+        waiting.add(feed.name);
+      }
+      if (events.length > 0) await struck.promise;
     };
-    return struck.promise.then(() => {
-      hec.intercept = undefined;
-    });
+    await eventually("a request for each feed", () => waiting.size === own.size);
+    node.daemon.signal(signal);
+    hec.intercept = undefined;
+    struck.resolve();
   }
 
   const [a, b] = await Promise.all([start(), start()]);
