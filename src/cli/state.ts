@@ -85,7 +85,7 @@ async function* changeShared(url: string, operation: Operation): Answer {
   const { store } = cluster;
   try {
     await cluster.borrow(
-      operation.do === "forget" ? [feedNamed(store, operation.feed)] : await store.feedsWith("rejected"),
+      operation.do === "forget" ? [feedNamed(store, operation.feed)] : await store.feedsWithRejections(),
     );
     yield* perform(operation, store, UNGUARDED);
   } finally {

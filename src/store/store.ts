@@ -123,10 +123,10 @@ export class Store {
     return this.holds(feed) && !this.withheld.has(feed);
   }
 
-  /** The feeds that have queued or rejected events, whoever holds them. */
-  async feedsWith(what: "events" | "rejected"): Promise<FeedId[]> {
+  /** The feeds that have rejected events, whoever holds them. */
+  async feedsWithRejections(): Promise<FeedId[]> {
     const feeds = new Set<FeedId>();
-    for await (const { feed, lane } of this.storedLanes()) if (lane[what] > 0) feeds.add(feed);
+    for await (const { feed, lane } of this.storedLanes()) if (lane.rejected > 0) feeds.add(feed);
     return [...feeds];
   }
 
