@@ -4,13 +4,13 @@ import { explain } from "../../base/errors.ts";
 import { fingerprint } from "../../base/hash.ts";
 import { checkNesting, parseExactJson } from "../../base/json.ts";
 import { durationOrZero, text } from "../../base/keys.ts";
-import { POSTGRES_SCHEMES, Postgres, sqlState } from "../../postgres/client.ts";
+import { POSTGRES_SCHEMES, Postgres, postgresUrl, sqlState } from "../../postgres/client.ts";
 import type { Entry, Item } from "../entry.ts";
 import { defineSource, type FeedSettings, type Page, type Poll, type SourceContext } from "../source.ts";
 import { asSubquery, Statement } from "./statement.ts";
 
 const keys = {
-  url: text.describe("A `postgres://` URL."),
+  url: postgresUrl.describe("A `postgres://` URL."),
   query: text.describe("A `SELECT`. It runs in a read-only transaction."),
   key: z.array(text).min(1, "must not be empty").default(["id"]).describe("The columns that tell rows apart."),
   cursor: text.optional().describe("A column that grows when a row changes. Unset, each poll reads all rows."),
