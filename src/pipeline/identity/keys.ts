@@ -26,7 +26,7 @@ export const rulesVersion = ({ ignoreParams, scheme, records }: Rules): string =
 /** An id or link without what does not count: http against https, and the ignored parameters. */
 function comparable(served: string, rules: Rules): string {
   if (rules.records) return served;
-  const url = served.replace(/^https?:/i, "http:");
+  const url = served.startsWith("https:") ? `http:${served.slice(6)}` : served.replace(/^https?:/i, "http:");
   const queryStart = url.indexOf("?");
   const queryEnd = url.includes("#") ? url.indexOf("#") : url.length;
   if (queryStart < 0 || queryStart > queryEnd) return url;
@@ -61,8 +61,10 @@ export interface Sighting extends Served {
 }
 
 /** White space is no change. */
+const wordsOf = (prose: Prose | undefined) => (prose?.text ? fingerprint(collapse(prose.text)) : "");
+
 const textFingerprint = ({ title = "", summary, content }: Entry) =>
-  fingerprint(`${title}\0${collapse(summary?.text ?? "")}\0${collapse(content?.text ?? "")}`);
+  fingerprint(`${title}\0${wordsOf(summary)}\0${wordsOf(content)}`);
 
 /** A changed picture or link target shows only here. */
 const markupOf = (prose: Prose | undefined) => (prose?.html === undefined ? "" : fingerprint(prose.html));

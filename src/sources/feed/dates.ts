@@ -87,9 +87,14 @@ function timeOf(parts: Parts): number {
   return Date.UTC(year, month - 1, day, hour, minute, second, ms) - offsetOf(parts.zone ?? "") * MINUTE;
 }
 
+/** The two standard spellings, on days that every month has. The runtime reads them several times faster. */
+const STANDARD =
+  /^(?:[12]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?(?:Z|[+-]0\d:00)|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), (?:0[1-9]|1\d|2[0-8]) (?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec) [12]\d{3} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d (?:GMT|[+-]0\d00))$/;
+
 /** Milliseconds since the epoch, or undefined if the text is not surely a date. */
 export function parseDate(written: string | undefined): number | undefined {
   if (!written || written.length > 100) return undefined;
+  if (STANDARD.test(written)) return Date.parse(written);
   const text = collapse(written).toLowerCase();
   for (const form of FORMS) {
     const parts = form.exec(text)?.groups;

@@ -19,6 +19,24 @@ for (const [role, names] of Object.entries({
   for (const name of names.split(" ")) ROLES.set(name, role as Role);
 }
 
+/** Up to four ASCII characters as one number. Anything else gives 0. */
+function pack(text: string, start: number, end: number): number {
+  let packed = 0;
+  for (let at = start; at < end; at++) {
+    const unit = text.charCodeAt(at);
+    if (unit > 127 || unit === 0 || at - start === 4) return 0;
+    packed = (packed << 7) | unit;
+  }
+  return packed;
+}
+
+const SHORT_NAMES = new Map(ROLES.keys().map((name) => [pack(name, 0, name.length), name]));
+SHORT_NAMES.delete(0);
+
+/** Most tags have a short, known name, for which no string need be made. */
+const nameAt = (html: string, start: number, end: number): string =>
+  SHORT_NAMES.get(pack(html, start, end)) ?? html.slice(start, end).toLowerCase();
+
 const NEWLINE = 10;
 const SPACE = 32;
 const AMPERSAND = 38;
@@ -71,7 +89,7 @@ class TextWriter implements TokenizerCallbacks {
   onopentagname(start: number, end: number): void {
     this.hidesIfOpen = false;
     if (this.hiddenBy) return;
-    const name = this.html.slice(start, end).toLowerCase();
+    const name = nameAt(this.html, start, end);
     const role = ROLES.get(name);
     this.hidesIfOpen = role === "hidden";
     if (role === "hidden" && this.isClosed(name, end)) this.hiddenBy = name;
@@ -94,7 +112,7 @@ class TextWriter implements TokenizerCallbacks {
   }
 
   onclosetag(start: number, end: number): void {
-    const name = this.html.slice(start, end).toLowerCase();
+    const name = nameAt(this.html, start, end);
     if (this.hiddenBy) {
       if (name === this.hiddenBy) this.hiddenBy = "";
       return;
