@@ -3,6 +3,7 @@ WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --omit=dev --no-audit --no-fund
 COPY tsconfig.json build.ts ./
+COPY build ./build
 COPY src ./src
 RUN npm run build && mkdir -p empty
 
