@@ -19,6 +19,16 @@ const standInsFor = (addon: string): Record<string, string> => ({
   // These two look for files on disk at run time.
   "@platformatic/kafka/dist/protocol/crc32c.js": 'export { crc32c } from "@platformatic/wasm-utils";',
   "@platformatic/wasm-utils/dist/index.js": 'export * from "./bundled.js";',
+
+  // feedpipe uses two agents, and none of fetch, WebSocket, the mocks or the cache. A proxy is asked with `connect`.
+  "undici/index.js": `
+    require("./lib/dispatcher/dispatcher.js").prototype.connect = require("./lib/api/api-connect.js");
+    exports.Agent = require("./lib/dispatcher/agent.js");
+    exports.EnvHttpProxyAgent = require("./lib/dispatcher/env-http-proxy-agent.js");`,
+  // These three serve only FormData bodies, and would bring in most of fetch.
+  "undici/lib/web/fetch/body.js": "",
+  "undici/lib/web/fetch/formdata.js": "",
+  "undici/lib/web/webidl/index.js": "",
 });
 
 /** `unused` lists the stand-ins that the build has not loaded, as after a library has moved a file. */
