@@ -29,6 +29,13 @@ const standInsFor = (addon: string): Record<string, string> => ({
   "undici/lib/web/fetch/body.js": "",
   "undici/lib/web/fetch/formdata.js": "",
   "undici/lib/web/webidl/index.js": "",
+
+  // Its entry also loads the default metrics, the cluster registries and OpenTelemetry's API.
+  "@prometheus-io/client/index.js": `
+    exports.Counter = require("./lib/counter.js");
+    exports.Gauge = require("./lib/gauge.js");
+    exports.Histogram = require("./lib/histogram.js");
+    exports.Registry = require("./lib/registry.js");`,
 });
 
 /** `unused` lists the stand-ins that the build has not loaded, as after a library has moved a file. */
