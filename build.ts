@@ -1,5 +1,6 @@
 // Compiles dist/feedpipe. Usage: npm run build [-- TARGET]
 import { join } from "node:path";
+import { AHEAD_OF_TIME } from "./build/ahead-of-time.ts";
 import { standIns } from "./build/stand-ins.ts";
 
 /** Each target's build of LevelDB, in classic-level's `prebuilds` folder. */
@@ -21,8 +22,8 @@ const addon = ADDONS[target] ?? fail(`cannot build for ${target}; the targets ar
 const outfile =
   process.env.FEEDPIPE_OUTFILE ?? join(import.meta.dir, "dist", target === here ? "feedpipe" : `feedpipe-${target}`);
 
-// Ahead-of-time code starts sooner and takes less CPU and memory, but Bun makes it only for the machine it runs on.
-const mode = target === here ? { aot: true, trim: true } : { target: `bun-${target}` as Bun.Build.CompileTarget };
+// Bun compiles ahead of time only for the machine it runs on.
+const mode = target === here ? AHEAD_OF_TIME : { target: `bun-${target}` as Bun.Build.CompileTarget };
 const { plugin, unused } = standIns(addon);
 const result = await Bun.build({
   entrypoints: [join(import.meta.dir, "src/main.ts")],
