@@ -17,6 +17,13 @@ export function project(toml) {
   });
   return {
     folder,
+    /** Runs a command on the config, and gives the seconds that it took. */
+    async time(command, ...args) {
+      const startedAt = performance.now();
+      if ((await Bun.spawn([BINARY, command, file, ...args], { stdout: "ignore" }).exited) !== 0)
+        throw new Error(`${command} failed`);
+      return secondsSince(startedAt);
+    },
     start(...args) {
       // A killed process leaves its unpacked addon in the temporary folder.
       const options = { env: { TMPDIR: folder }, stdout: "ignore", stderr: "inherit" };

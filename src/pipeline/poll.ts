@@ -84,9 +84,11 @@ export class Poller {
       if (thrown instanceof Throttled) quietFor = thrown.quietFor;
     }
 
-    const { readAt } = commit.state;
+    const { readAt, backfill: isFirst } = commit.state;
     this.conclude(id, feed, commit, { startedAt, error: error && redact(error).slice(0, 1000), quietFor, last });
-    await store.commit(id, commit);
+    const isRoutine = !error && !quietFor && !last?.items && !commit.events && !isFirst;
+    if (isRoutine) store.noteState(id, commit.state);
+    else await store.commit(id, commit);
     counters.polls[error ? "failed" : last?.items ? "read" : "unchanged"]++;
     if (!error && last?.exhaustive) await this.forgetOldMarks(id, feed, readAt);
     return error ? "failed" : "done";

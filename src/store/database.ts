@@ -1,4 +1,4 @@
-import { type Clock, SECOND, sleep } from "../base/clock.ts";
+import { type Cancel, type Clock, SECOND, sleep } from "../base/clock.ts";
 import { EXIT, explain, Fatal } from "../base/errors.ts";
 import type { Log } from "../telemetry/log.ts";
 import { Outage } from "../telemetry/outage.ts";
@@ -11,6 +11,7 @@ export interface DatabaseOptions {
   patience: number;
 }
 
+const DEFERRAL = { time: SECOND, changes: 1000 };
 const FIRST_RETRY = 100;
 const SLOWEST_RETRY = 2 * SECOND;
 
@@ -28,6 +29,7 @@ export class Database {
   private reopening: Promise<void> | undefined;
   private retryIn = FIRST_RETRY;
   private waiting: { changes: Change[]; done: PromiseWithResolvers<void> } | undefined;
+  private deferred: { changes: Change[]; cancel: Cancel } | undefined;
   private flushing: Promise<void> | undefined;
 
   constructor(
@@ -88,9 +90,21 @@ export class Database {
   write(changes: Change[]): Promise<void> {
     this.waiting ??= { changes: [], done: Promise.withResolvers() };
     const group = this.waiting;
+    if (this.deferred) {
+      this.deferred.cancel();
+      group.changes = group.changes.concat(this.deferred.changes);
+      this.deferred = undefined;
+    }
     for (const change of changes) group.changes.push(change);
     this.flushing ??= this.flush();
     return group.done.promise;
+  }
+
+  /** Goes with the next write, in order, which is at most a moment away. */
+  writeSoon(change: Change): void {
+    const writeNow = () => void this.write([]).catch(this.fail);
+    this.deferred ??= { changes: [], cancel: this.options.clock.after(DEFERRAL.time, writeNow) };
+    if (this.deferred.changes.push(change) >= DEFERRAL.changes) writeNow();
   }
 
   /** Gives up on whatever waits for the tables to work again. */
@@ -100,6 +114,7 @@ export class Database {
 
   async close(): Promise<void> {
     this.abandon();
+    if (this.deferred) this.write([]).catch(() => {});
     await this.flushing;
     await this.reopening?.catch(() => {});
     await this.tables.close();

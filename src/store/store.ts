@@ -33,7 +33,6 @@ export interface Commit {
   rejections?: Rejection[] | undefined;
 }
 
-const LOAD_AT_ONCE = 2000;
 /** A smaller backlog is not worth the work of giving its room back at once. */
 const SHRINK_AFTER = 8_000_000;
 /** A backlog is read faster than the collector, left to itself, frees what was sent. */
@@ -89,16 +88,14 @@ export class Store {
 
   /** Reads these feeds' states and lanes into memory, which everything below relies on. */
   async load(feeds: FeedId[]): Promise<void> {
-    const loading = feeds.filter((feed) => !this.holds(feed));
-    if (loading.length === 0) return;
-    const wanted = new Set(loading);
+    const loading = new Set(feeds.filter((feed) => !this.holds(feed)));
+    if (loading.size === 0) return;
     for await (const { feed, sink, lane } of this.storedLanes())
-      if (wanted.has(feed)) this.queue(sink).track(feed, lane);
-    for (let start = 0; start < loading.length; start += LOAD_AT_ONCE) {
-      const some = loading.slice(start, start + LOAD_AT_ONCE);
-      const states = await this.database.getJson<FeedState>(some.map((feed) => ({ table: "state", feed, key: "" })));
-      for (const [index, feed] of some.entries()) this.states.set(feed, states[index] ?? freshState());
+      if (loading.has(feed)) this.queue(sink).track(feed, lane);
+    for await (const rows of this.database.scan("state")) {
+      for (const { feed, value } of rows) if (loading.delete(feed)) this.states.set(feed, this.database.parse(value));
     }
+    for (const feed of loading) this.states.set(feed, freshState());
   }
 
   loadAll(): Promise<void> {
@@ -159,14 +156,18 @@ export class Store {
 
   commit(feed: FeedId, commit: Commit): Promise<void> {
     const { state, listing, folders, events, rejections } = commit;
-    const changes: Change[] = [{ table: "state", feed, key: "", value: JSON.stringify(state) }];
-    this.states.set(feed, state);
+    const changes = [this.setState(feed, state)];
     if (listing) changes.push({ table: "listing", feed, key: "", value: JSON.stringify(listing) });
     for (const [key, folder] of folders ?? []) {
       changes.push({ table: "marks", feed, key, value: folder && JSON.stringify(folder) });
     }
     for (const rejection of rejections ?? []) this.reject(feed, rejection, changes);
     return events ? this.enqueue(feed, events, changes) : this.database.write(changes);
+  }
+
+  /** For a poll that found nothing. This alone is not durable at once: a crash would only bring the next poll forward. */
+  noteState(feed: FeedId, state: FeedState): void {
+    this.database.writeSoon(this.setState(feed, state));
   }
 
   /** Writes the events together with the given changes. */
@@ -232,6 +233,11 @@ export class Store {
     for await (const rows of this.database.scan("lane")) {
       yield* rows.map(({ feed, key, value }) => ({ feed, sink: Number(key), lane: this.database.parse<Lane>(value) }));
     }
+  }
+
+  private setState(feed: FeedId, state: FeedState): Change {
+    this.states.set(feed, state);
+    return { table: "state", feed, key: "", value: JSON.stringify(state) };
   }
 
   private collectGarbage(freed: number): void {

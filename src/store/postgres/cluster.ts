@@ -91,6 +91,8 @@ export class Cluster implements Sharing {
 
   private async release(feeds: FeedId[]): Promise<void> {
     const { store } = this;
+    // What was deferred must be written while the feeds are still this node's.
+    await store.database.write([]);
     store.unload(feeds);
     for (const feed of feeds) this.held.delete(feed);
     // With nothing left to send, this node would never learn that the sink works again.
