@@ -29,6 +29,9 @@ export class Scheduler<Id> {
   private running = 0;
   private serial = 0;
   private timer: { due: number; cancel: Cancel } | undefined;
+  private nextPump: NodeJS.Immediate | undefined;
+  /** Making one for each run would cost a few percent of a poll that finds nothing. */
+  private readonly spareAborts: AbortController[] = [];
   private empty: PromiseWithResolvers<void> | undefined;
 
   constructor(
@@ -110,11 +113,12 @@ export class Scheduler<Id> {
     }
     host.running++;
     this.running++;
-    const abort = new AbortController();
+    const abort = this.spareAborts.pop() ?? new AbortController();
     const done = this.run(job.id, abort.signal, now - job.due).then((due) => {
       host.running--;
       this.running--;
       job.running = undefined;
+      if (!abort.signal.aborted) this.spareAborts.push(abort);
       if (due === undefined || job.cancelled) {
         if (this.jobs.get(job.id) === job) this.jobs.delete(job.id);
       } else {
@@ -122,7 +126,11 @@ export class Scheduler<Id> {
         this.queue.push(job);
       }
       this.passTurn(job.host);
-      this.pump();
+      // Starting the next jobs together takes less CPU than one by one between replies.
+      this.nextPump ??= setImmediate(() => {
+        this.nextPump = undefined;
+        this.pump();
+      });
     });
     job.running = { abort, done };
   }

@@ -2,6 +2,7 @@ import type { BatchLimits, NewEvent, Origin, Verdict } from "../base/event.ts";
 import { redact } from "../telemetry/secrets.ts";
 import type { StoredEvent } from "./chunks.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
+import { packFolder, packMark, type StoredFolder, type StoredMark, unpackFolder, unpackMark } from "./marks.ts";
 import { type Lane, Queue } from "./queue.ts";
 import { Registry, type SinkRef } from "./registry.ts";
 import { type FeedState, type Folder, freshState, type Mark } from "./state.ts";
@@ -140,26 +141,28 @@ export class Store {
 
   /** The marks of the entries that the feed listed when it was last read. */
   async listing(feed: FeedId): Promise<Mark[]> {
-    return (await this.database.getJson<Mark[]>([{ table: "listing", feed, key: "" }]))[0] ?? [];
+    const [stored = []] = await this.database.getJson<StoredMark[]>([{ table: "listing", feed, key: "" }]);
+    return stored.map(unpackMark);
   }
 
-  recall(feed: FeedId, handles: string[]): Promise<(Folder | undefined)[]> {
-    return this.database.getJson(handles.map((key) => ({ table: "marks", feed, key })));
+  async recall(feed: FeedId, handles: string[]): Promise<(Folder | undefined)[]> {
+    const stored = await this.database.getJson<StoredFolder>(handles.map((key) => ({ table: "marks", feed, key })));
+    return stored.map((folder) => folder && unpackFolder(folder));
   }
 
   /** All of a feed's folders, a few at a time. */
   async *folders(feed: FeedId): AsyncGenerator<Map<string, Folder>> {
     for await (const rows of this.database.scan("marks", feed)) {
-      yield new Map(rows.map(({ key, value }) => [key, this.database.parse(value)]));
+      yield new Map(rows.map(({ key, value }) => [key, unpackFolder(this.database.parse(value))]));
     }
   }
 
   commit(feed: FeedId, commit: Commit): Promise<void> {
     const { state, listing, folders, events, rejections } = commit;
     const changes = [this.setState(feed, state)];
-    if (listing) changes.push({ table: "listing", feed, key: "", value: JSON.stringify(listing) });
+    if (listing) changes.push({ table: "listing", feed, key: "", value: JSON.stringify(listing.map(packMark)) });
     for (const [key, folder] of folders ?? []) {
-      changes.push({ table: "marks", feed, key, value: folder && JSON.stringify(folder) });
+      changes.push({ table: "marks", feed, key, value: folder && JSON.stringify(packFolder(folder)) });
     }
     for (const rejection of rejections ?? []) this.reject(feed, rejection, changes);
     return events ? this.enqueue(feed, events, changes) : this.database.write(changes);

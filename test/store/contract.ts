@@ -11,6 +11,24 @@ import { servicesWith } from "../support/pipeline.ts";
 const ALL = { events: Infinity, bytes: Infinity };
 const DELIVERED = { is: "delivered" };
 
+const MARK = {
+  entryKey: "e",
+  revision: 2,
+  raw: "r",
+  key: "k",
+  linkKey: "l",
+  texts: ["t"],
+  wholes: ["w"],
+  id: "i",
+  link: "u",
+  date: 0,
+  seenAt: 3,
+  fallback: "f",
+  custom: "c",
+  scheme: "s",
+  shared: true,
+};
+
 const row = (table, feed, key, value) => ({ table, feed, key, value });
 const named = (name, url = name) => ({ name, url, host: "" });
 const idsOf = (events) => events.map(({ id }) => id);
@@ -115,13 +133,13 @@ function storeTests(newState) {
 
   test("keeps all of a commit", async () => {
     const { store, restart } = await opened();
-    const [state, mark] = [{ ...freshState(), cursor: { etag: "v1" } }, { key: "k" }];
-    const folders = new Map([["h", { marks: [mark] }]]);
+    const [state, mark] = [{ ...freshState(), cursor: { etag: "v1" } }, MARK];
+    const folders = new Map([["h", { marks: [mark], sharedAt: 4 }]]);
     await store.commit(1, { state, listing: [mark], folders, events: new Map([[1, eventsOf(["e"])]]) });
     const again = await restart();
     expect(again.state(1)).toEqual(state);
     expect(await again.listing(1)).toEqual([mark]);
-    expect(await again.recall(1, ["h", "other"])).toEqual([{ marks: [mark] }, undefined]);
+    expect(await again.recall(1, ["h", "other"])).toEqual([{ marks: [mark], sharedAt: 4 }, undefined]);
     const [event] = await again.peek(1, [1], ALL);
     expect(event).toMatchObject({ id: "e", observed: 2, dated: 1, origin: named("a"), body: Buffer.from('"e é"') });
   });
@@ -183,13 +201,13 @@ function storeTests(newState) {
 
   test("forgets one feed's memory, and keeps its queue", async () => {
     const { store } = await opened();
-    const memory = { state: { ...freshState(), cursor: 1 }, listing: [{}], folders: new Map([["h", { marks: [] }]]) };
+    const memory = { state: { ...freshState(), cursor: 1 }, listing: [MARK], folders: new Map([["h", { marks: [] }]]) };
     await queueUp(store, 1, 1, eventsOf(["e"]));
     await Promise.all([store.commit(1, memory), store.commit(2, memory)]);
     await store.forget(1);
     const memoryOf = async (id) => [store.state(id).cursor, await store.listing(id), await store.recall(id, ["h"])];
     expect(await memoryOf(1)).toEqual([undefined, [], [undefined]]);
-    expect(await memoryOf(2)).toEqual([1, [{}], [{ marks: [] }]]);
+    expect(await memoryOf(2)).toEqual([1, [MARK], [{ marks: [] }]]);
     expect(store.queue(1).events).toBe(1);
   });
 }

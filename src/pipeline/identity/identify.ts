@@ -97,16 +97,16 @@ function markOf(seen: Sighting, rules: Rules, entryKey: string, shared: boolean)
     raw,
     key,
     linkKey,
+    texts: [text],
+    wholes: [whole],
     id,
     link,
+    date,
+    seenAt: undefined,
     fallback,
     custom,
     scheme: rules.scheme,
-    texts: [text],
-    wholes: [whole],
-    date,
     shared: shared || undefined,
-    seenAt: undefined,
   };
 }
 
