@@ -2,6 +2,7 @@ import type { BatchLimits, NewEvent, Origin, Verdict } from "../base/event.ts";
 import { redact } from "../telemetry/secrets.ts";
 import type { StoredEvent } from "./chunks.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
+import { Garbage } from "./garbage.ts";
 import { packFolder, packMark, type StoredFolder, type StoredMark, unpackFolder, unpackMark } from "./marks.ts";
 import { type Lane, Queue } from "./queue.ts";
 import { Registry, type SinkRef } from "./registry.ts";
@@ -36,8 +37,6 @@ export interface Commit {
 
 /** A smaller backlog is not worth the work of giving its room back at once. */
 const SHRINK_AFTER = 8_000_000;
-/** A backlog is read faster than the collector, left to itself, frees what was sent. */
-const COLLECT_AFTER = 32_000_000;
 
 /** All that feedpipe remembers. Every method that changes it is atomic, and durable when it resolves. */
 export class Store {
@@ -52,7 +51,7 @@ export class Store {
   private readonly states = new Map<FeedId, FeedState>();
   private readonly queues = new Map<SinkId, Queue>();
   private readonly largestBacklog = new Map<SinkId, number>();
-  private uncollected = 0;
+  private readonly garbage = new Garbage();
   private shrinking: Promise<void> | undefined;
 
   private constructor(
@@ -160,6 +159,7 @@ export class Store {
   commit(feed: FeedId, commit: Commit): Promise<void> {
     const { state, listing, folders, events, rejections } = commit;
     const changes = [this.setState(feed, state)];
+    if (listing) this.garbage.afterDocument();
     if (listing) changes.push({ table: "listing", feed, key: "", value: JSON.stringify(listing.map(packMark)) });
     for (const [key, folder] of folders ?? []) {
       changes.push({ table: "marks", feed, key, value: folder && JSON.stringify(packFolder(folder)) });
@@ -196,7 +196,7 @@ export class Store {
     const settled = batch.slice(0, verdicts.length);
     const before = queue.bytes;
     for (const [feed, events] of Map.groupBy(settled, (event) => event.feed)) queue.shift(feed, events, changes);
-    if (queue.bytes >= SHRINK_AFTER) this.collectGarbage(before - queue.bytes);
+    if (queue.bytes >= SHRINK_AFTER) this.garbage.afterBacklog(before - queue.bytes);
     settled.forEach(({ feed, id, kind, observed, dated, body }, index) => {
       const verdict = verdicts[index];
       if (verdict?.is !== "rejected") return;
@@ -241,13 +241,6 @@ export class Store {
   private setState(feed: FeedId, state: FeedState): Change {
     this.states.set(feed, state);
     return { table: "state", feed, key: "", value: JSON.stringify(state) };
-  }
-
-  private collectGarbage(freed: number): void {
-    this.uncollected += freed;
-    if (this.uncollected < COLLECT_AFTER) return;
-    this.uncollected = 0;
-    Bun.gc(true);
   }
 
   private reject(feed: FeedId, { sink, reason, event }: Rejection, changes: Change[]): void {
