@@ -10,7 +10,7 @@ import type { SinkContext } from "./sink.ts";
 const TIMEOUT = 60 * SECOND;
 const MAX_REPLY = 4_000_000;
 
-export const gzip = (body: Uint8Array<ArrayBuffer> | string) => Bun.gzipSync(body, { level: 1, library: "libdeflate" });
+export const gzip = (body: Uint8Array<ArrayBuffer> | string) => Bun.gzipSync(body, { level: 1 });
 
 export const GZIPPED = { "content-encoding": "gzip" };
 

@@ -15,7 +15,12 @@ import {
 } from "./tables.ts";
 
 const ID_DIGITS = 6;
-const feedPrefix = (table: Table, feed: FeedId) => `${table}/${feed.toString(36).padStart(ID_DIGITS, "0")}/`;
+/**
+ * Listings sort last. In a round over all feeds, a new file then ends before the listings that are still to be read,
+ * and LevelDB compacts a file that look-ups keep passing through.
+ */
+const tablePrefix = (table: Table) => (table === "listing" ? "~listing/" : `${table}/`);
+const feedPrefix = (table: Table, feed: FeedId) => `${tablePrefix(table)}${feed.toString(36).padStart(ID_DIGITS, "0")}/`;
 const keyOf = ({ table, feed, key }: Address) => feedPrefix(table, feed) + key;
 /** Sorts after every key that starts with the prefix. */
 const endOf = (prefix: string) => `${prefix}\x7f`;
@@ -71,10 +76,10 @@ export class LevelTables implements Tables {
   }
 
   async scan(table: Table, feed: FeedId | undefined, after: Address | undefined): Promise<Row[]> {
-    const prefix = feed === undefined ? `${table}/` : feedPrefix(table, feed);
+    const prefix = feed === undefined ? tablePrefix(table) : feedPrefix(table, feed);
     const start = after ? { gt: keyOf(after) } : { gte: prefix };
     const iterator = this.opened().iterator({ ...start, lt: endOf(prefix), highWaterMarkBytes: 1 << 20 });
-    const idStart = table.length + 1;
+    const idStart = tablePrefix(table).length;
     try {
       return (await iterator.nextv(1000)).map(([key, value]) => ({
         table,
