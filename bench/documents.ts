@@ -1,10 +1,8 @@
-// Times dist/feedpipe on large documents, to show that cost grows in step with size.
-// Run `npm run build`, then `npx bun bench/documents.ts`.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// Large documents, to show that cost grows in step with size. Usage: npx bun bench/documents.ts
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { project, report } from "./support/runner.ts";
 
-const BINARY = join(import.meta.dir, "../dist/feedpipe");
 const HTML = "<p>The <b>north</b> berth is closed for dredging until further notice.</p>".repeat(16);
 const ESCAPED = Bun.escapeHTML(HTML);
 
@@ -26,28 +24,15 @@ const CASES: [name: string, count: number, write: (n: number) => string][] = [
   ["one shared id", 20_000, sharingAnId],
 ];
 
-function poll(folder: string, document: string, expected: number) {
-  writeFileSync(join(folder, "feed.xml"), document);
-  const started = performance.now();
-  const run = Bun.spawnSync([BINARY, join(folder, "config.toml"), "--once"], { stdout: "ignore" });
-  const seconds = (performance.now() - started) / 1000;
-  const log = run.stderr.toString();
-  if (!run.success || !log.includes(`"delivered":${expected},`)) throw new Error(`expected ${expected} events: ${log}`);
-  const { cpuTime, maxRSS } = run.resourceUsage;
-  return `${seconds.toFixed(2)} s, ${(Number(cpuTime.total) / 1e6).toFixed(2)} s CPU, ${Math.round(maxRSS / 1e6)} MB`;
-}
-
-console.log("| Document | MB | Entries | First poll | One new entry |\n|---|---|---|---|---|");
-for (const [name, count, write] of CASES) {
-  const folder = mkdtempSync(join(tmpdir(), "feedpipe-bench-"));
-  const feed = (length: number) =>
-    `<rss><channel>${Array.from({ length }, (_, n) => write(n)).join("")}</channel></rss>`;
-  try {
-    writeFileSync(join(folder, "config.toml"), 'log_format = "json"\n[[feed]]\nurl = "feed.xml"\n');
-    const document = feed(count);
-    const [first, next] = [poll(folder, document, count), poll(folder, feed(count + 1), 1)];
-    console.log(`| ${name} | ${(document.length / 1e6).toFixed(1)} | ${count} | ${first} | ${next} |`);
-  } finally {
-    rmSync(folder, { recursive: true });
+const rows = [];
+let isExact = true;
+for (const [document, count, write] of CASES) {
+  const app = project('[[feed]]\nurl = "feed.xml"');
+  for (const [poll, length] of Object.entries({ first: count, "one new entry": count + 1 })) {
+    const text = `<rss><channel>${Array.from({ length }, (_, n) => write(n)).join("")}</channel></rss>`;
+    writeFileSync(join(app.folder, "feed.xml"), text);
+    rows.push({ document, MB: Math.round(text.length / 1e6), entries: length, poll, ...(await app.once()) });
+    isExact &&= (await app.status()).feeds[0].entries === length;
   }
 }
+report(rows, { "each entry is sent once": isExact });

@@ -1,7 +1,7 @@
 // What expressions add to the CPU time of a first poll. Usage: npx bun bench/expressions.ts
 import { startFeeds } from "./support/feeds.ts";
 import { startHec } from "./support/hec.ts";
-import { project, report } from "./support/runner.ts";
+import { median, project, report } from "./support/runner.ts";
 
 const [FEEDS, PER_FEED, ROUNDS] = [200, 100, 7];
 const events = FEEDS * PER_FEED;
@@ -22,10 +22,10 @@ const feeds = startFeeds(FEEDS, (feed) => [feed * PER_FEED, PER_FEED]);
 
 async function cpuSeconds(keys) {
   const hec = startHec();
-  const child = project(feeds.block(keys) + hec.block).start("--once");
-  if ((await child.exited) !== 0 || hec.distinct() !== events) throw new Error("not every event was delivered");
+  const cost = await project(feeds.block(keys) + hec.block).once();
+  if (hec.distinct() !== events) throw new Error("not every event was delivered");
   await hec.stop();
-  return Number(child.resourceUsage().cpuTime.total) / 1e6;
+  return cost["CPU s"];
 }
 
 /** Without expressions no code of theirs runs, which a timing could show only within its noise. */
@@ -45,7 +45,6 @@ for (let round = 0; round < ROUNDS; round++) {
   rounds.push(times);
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const addedPercent = (name) => Math.round(100 * (median(rounds.map((times) => times[name] / times.none)) - 1));
 
 const rows = Object.keys(CASES).map((name) => ({

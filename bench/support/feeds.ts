@@ -1,13 +1,22 @@
 const WORDS = "release fixes a crash when the peer closes early and speeds up state sync on slow disks".split(" ");
 
 /** Varied enough that compression does not make the queue unrealistically small. */
-function text(number) {
+function plainText(number) {
   const word = (place) => `${WORDS[(number + place * place) % WORDS.length]} ${Bun.hash.crc32(`${number}/${place}`)}`;
   return Array.from({ length: 25 }, (_, place) => word(place)).join(" ");
 }
 
+/** About 1.5 KB of escaped HTML. */
+export function releaseNotes(number) {
+  const point = (place) =>
+    `<li>${plainText(number + place).slice(0, 200)} <a href="https://example.org/pull/${place}">#${place}</a></li>\n`;
+  return Bun.escapeHTML(
+    `<h2>What’s new</h2>\n<p>${plainText(number)}</p>\n<ul>\n${[1, 2, 3].map(point).join("")}</ul>`,
+  );
+}
+
 /** Entries are numbered across all feeds, and the title holds the number. */
-function rss(first, count) {
+function rss(first, count, text) {
   let items = "";
   for (let number = first + count - 1; number >= first; number--) {
     items += `<item><guid>tag:bench,${number}</guid><title>entry ${number}</title><link>https://example.org/${number}</link><description>${text(number)}</description></item>\n`;
@@ -15,21 +24,32 @@ function rss(first, count) {
   return `<?xml version="1.0"?>\n<rss version="2.0"><channel><title>Bench</title>\n${items}</channel></rss>`;
 }
 
-/** `listed(feed)` gives the first number and the count of the entries that a feed lists now. */
-export function startFeeds(count, listed) {
+/**
+ * `listed(feed)` gives the first number and the count of the entries that a feed lists now. If the documents are
+ * `prepared`, the server takes less of the machine while feedpipe is timed.
+ */
+export function startFeeds(count, listed, { text = plainText, tls = undefined, prepared = false } = {}) {
+  let documents = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
+    tls,
     fetch({ url, headers }) {
-      const range = listed(Number(url.slice(url.lastIndexOf("/") + 1)));
+      const feed = Number(url.slice(url.lastIndexOf("/") + 1));
+      const range = listed(feed);
       const etag = `"${range}"`;
       if (headers.get("if-none-match") === etag) return new Response(null, { status: 304 });
-      return new Response(rss(...range), { headers: { etag } });
+      return new Response(prepared ? documents[feed] : rss(...range, text), { headers: { etag } });
     },
   });
   const urls = Array.from({ length: count }, (_, feed) => `${server.url.origin}/${feed}`);
   return {
     block: (keys = "") => `[[feed]]\nurls = ${JSON.stringify(urls)}\n${keys}\n`,
+    /** Returns their size. */
+    prepare() {
+      documents = urls.map((_, feed) => Buffer.from(rss(...listed(feed), text)));
+      return documents.reduce((sum, { length }) => sum + length, 0);
+    },
     stop: () => server.stop(true),
   };
 }

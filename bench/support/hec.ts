@@ -1,7 +1,7 @@
 const ENTRY = /"event_id":"([^"]+)".*?"title":"entry (\d+)"/g;
 
 /** A HEC that counts entries by number. With `ackAfter`, a batch counts only once its ack is confirmed. */
-export function startHec({ answerAfter = 0, ackAfter = undefined } = {}) {
+export function startHec({ answerAfter = 0, ackAfter = undefined, tls = undefined } = {}) {
   const idOf = new Map();
   const pending = new Map();
   let ackIds = 0;
@@ -26,6 +26,7 @@ export function startHec({ answerAfter = 0, ackAfter = undefined } = {}) {
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
+    tls,
     async fetch(request) {
       const bytes = await request.bytes();
       if (hec.down) return Response.json({ text: "Server is busy", code: 9 }, { status: 503 });

@@ -1,8 +1,9 @@
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { watchMemory } from "./process.ts";
 
-const BINARY = join(import.meta.dir, "../../dist/feedpipe");
+export const BINARY = join(import.meta.dir, "../../dist/feedpipe");
 
 /** A config in a temporary folder. The folder, and whatever still runs, go when the benchmark ends. */
 export function project(toml) {
@@ -31,6 +32,21 @@ export function project(toml) {
       running.add(child);
       return child;
     },
+    /** What a single run costs. It throws unless every event was confirmed. */
+    async once() {
+      const startedAt = performance.now();
+      const child = this.start("--once");
+      // The kernel's own maximum for a child starts at its parent's size.
+      const peakMemory = watchMemory(child.pid, "VmHWM");
+      if ((await child.exited) !== 0) throw new Error(`feedpipe exited with ${child.exitCode}`);
+      const { cpuTime } = child.resourceUsage();
+      return {
+        seconds: +((performance.now() - startedAt) / 1000).toFixed(2),
+        "CPU s": +(Number(cpuTime.total) / 1e6).toFixed(2),
+        "peak MB": peakMemory(),
+      };
+    },
+    status: () => Bun.spawn([BINARY, "status", file, "--json"]).stdout.json(),
     /** What the running daemon says is queued, or undefined before it answers. */
     async queued() {
       const request = { unix: join(state, "control.sock"), method: "POST", body: '{"do":"status"}' };
@@ -60,3 +76,5 @@ export async function until(holds, seconds = 600) {
     await Bun.sleep(100);
   }
 }
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

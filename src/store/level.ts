@@ -20,7 +20,8 @@ const ID_DIGITS = 6;
  * and LevelDB compacts a file that look-ups keep passing through.
  */
 const tablePrefix = (table: Table) => (table === "listing" ? "~listing/" : `${table}/`);
-const feedPrefix = (table: Table, feed: FeedId) => `${tablePrefix(table)}${feed.toString(36).padStart(ID_DIGITS, "0")}/`;
+const feedPrefix = (table: Table, feed: FeedId) =>
+  `${tablePrefix(table)}${feed.toString(36).padStart(ID_DIGITS, "0")}/`;
 const keyOf = ({ table, feed, key }: Address) => feedPrefix(table, feed) + key;
 /** Sorts after every key that starts with the prefix. */
 const endOf = (prefix: string) => `${prefix}\x7f`;

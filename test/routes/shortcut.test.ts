@@ -82,12 +82,16 @@ test("a shortcut yields what the library yields, or declines", async () => {
     compared++;
     expect(JSON.stringify({ value })).toBe(JSON.stringify({ value: await library.evaluate(input) }));
   };
-  await fc.assert(fc.asyncProperty(source, record, agrees), { numRuns: RUNS });
+  await fc.assert(fc.asyncProperty(source, record, agrees), {
+    numRuns: RUNS,
+    seed: Number(process.env.SHORTCUT_SEED ?? 1),
+  });
   expect(compared).toBeGreaterThan(RUNS / 4);
 });
 
 test.each([
   ['$not($contains(title, /-(rc|beta)\\d*/i)) and "stable" in categories', true],
+  ['$merge([data, {"score": 1, "a": data.a ? 2}])', { score: 1 }],
   ['authors[name != "bot"].name', "Ann"],
   ['$join($distinct($match(title & " " & title, /CVE-\\d+-\\d+/).match), ", ")', "CVE-2026-1"],
   ['{"kind": data.score >= 7 ? "high" : "low", "tag": data.tag ?? $split(title, " ")[0]}', { kind: "high", tag: "v2" }],

@@ -1,4 +1,5 @@
 // The operators and functions that shortcuts have, for their usual arguments.
+import { isObject } from "../json.ts";
 import { LinearRegExp } from "../linear-regexp.ts";
 import { asString, decline, isSequence, isTrue, membersOf, sequence, stringify } from "./values.ts";
 
@@ -90,12 +91,21 @@ function distinct(value: unknown): unknown {
 const join = (parts: unknown, glue: string) =>
   parts === undefined ? undefined : membersOf(parts).map(asString).join(glue);
 
+function merge(objects: unknown): unknown {
+  if (!Array.isArray(objects)) return decline();
+  const merged = {};
+  for (const object of objects)
+    Object.assign(merged, isObject(object) && !Object.hasOwn(object, "__proto__") ? object : decline());
+  return merged;
+}
+
 export const FUNCTIONS = new Map<string, Builtin>([
   ["not", (value) => (value === undefined ? undefined : !isTrue(value))],
   ["boolean", (value) => (value === undefined ? undefined : isTrue(value))],
   ["exists", (value) => value !== undefined],
   ["count", (value) => membersOf(value).length],
   ["distinct", distinct],
+  ["merge", merge],
   ["string", (value) => (value === undefined ? undefined : stringify(value))],
   ["lowercase", (text) => ofText(text, (whole) => whole.toLowerCase())],
   ["uppercase", (text) => ofText(text, (whole) => whole.toUpperCase())],
