@@ -6,7 +6,7 @@ import { DAY, HOUR, MINUTE, SECOND } from "./clock.ts";
 // Each schema runs too few times to repay the code that zod would generate for it.
 z.config({ jitless: true });
 
-export function unknownKey(key: string, known: readonly string[]): string {
+function unknownKey(key: string, known: readonly string[]): string {
   return `unknown key "${key}"; the nearest known one is "${closestMatch(key.toLowerCase(), known)}"`;
 }
 

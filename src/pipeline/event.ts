@@ -7,7 +7,7 @@ import type { Entry, Prose } from "../sources/entry.ts";
 import { escapeMarkup } from "../sources/feed/xml.ts";
 import type { FeedSettings } from "../sources/source.ts";
 
-export const MAX_EVENT_BYTES = 900_000;
+const MAX_EVENT_BYTES = 900_000;
 
 export interface FeedField {
   name: string;

@@ -1,6 +1,6 @@
 import { fileSink } from "./file.ts";
 import { hecSink } from "./hec/sink.ts";
-import { kafkaSink } from "./kafka.ts";
+import { kafkaSink } from "./kafka/sink.ts";
 import { otlpSink } from "./otlp.ts";
 import type { SinkType } from "./sink.ts";
 import { sqlSink } from "./sql/sink.ts";

@@ -49,7 +49,7 @@ export interface Download extends Pick<Page, "freshFor" | "quietFor"> {
   validators: Validators;
 }
 
-export async function readFile(path: string, maxSize: number): Promise<Buffer> {
+async function readFile(path: string, maxSize: number): Promise<Buffer> {
   try {
     const file = Bun.file(path);
     if (!(await file.stat()).isFile()) throw new Error(`${path} is not a file`);

@@ -138,7 +138,7 @@ describe("CSV", () => {
         const records = (await Array.fromAsync(csvRecords(chunks(), { delimiter: ",", spaced: false }, 1000))).flat();
         expect(records.map(({ number, cells }) => [number, cells])).toEqual(table.map((row, at) => [at + 1, row]));
       }),
-      { numRuns: 500 },
+      { numRuns: 500, seed: 1 },
     );
   });
 });

@@ -1,8 +1,8 @@
 // A message as a record.
 import { isUtf8 } from "node:buffer";
-import { explain } from "../base/errors.ts";
-import { parseJson } from "../base/json.ts";
-import type { Entry, Item } from "../sources/entry.ts";
+import { explain } from "../../base/errors.ts";
+import { parseJson } from "../../base/json.ts";
+import type { Entry, Item } from "../entry.ts";
 import type { Message } from "./batches.ts";
 
 const LAST_TIME = Date.UTC(10000, 0) - 1;

@@ -1,13 +1,13 @@
 // Writes events to a topic, and turns each partition's answer into verdicts.
 import { type MessageRecord, murmur2 } from "@platformatic/kafka";
-import { SECOND } from "../base/clock.ts";
-import { explain } from "../base/errors.ts";
-import type { QueuedEvent, Verdict } from "../base/event.ts";
-import type { Hold, Outcome, Sink, SinkContext } from "../sinks/sink.ts";
-import { KafkaError, refusal } from "./errors.ts";
-import { type KafkaSettings, topicUrl } from "./keys.ts";
-import { produce } from "./requests.ts";
-import { Topic } from "./topic.ts";
+import { SECOND } from "../../base/clock.ts";
+import { explain } from "../../base/errors.ts";
+import type { QueuedEvent, Verdict } from "../../base/event.ts";
+import { KafkaError, refusal } from "../../kafka/errors.ts";
+import { type KafkaSettings, topicUrl } from "../../kafka/keys.ts";
+import { produce } from "../../kafka/requests.ts";
+import { Topic } from "../../kafka/topic.ts";
+import type { Hold, Outcome, Sink, SinkContext } from "../sink.ts";
 
 const TIMEOUT = 30 * SECOND;
 /** Shorter, so that a broker that waits for replicas says so before the connection is given up. */

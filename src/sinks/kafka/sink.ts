@@ -1,8 +1,8 @@
-import type { QueuedEvent } from "../base/event.ts";
-import { type Expression, expression } from "../base/expression.ts";
-import { objectIn } from "../base/json.ts";
-import { kafkaKeys, needingWholeLogin, topicUrl } from "../kafka/keys.ts";
-import { defineSink, expressionInput, recordOf } from "./sink.ts";
+import type { QueuedEvent } from "../../base/event.ts";
+import { type Expression, expression } from "../../base/expression.ts";
+import { objectIn } from "../../base/json.ts";
+import { kafkaKeys, needingWholeLogin, topicUrl } from "../../kafka/keys.ts";
+import { defineSink, expressionInput, recordOf } from "../sink.ts";
 
 const keys = {
   ...kafkaKeys,
@@ -34,7 +34,7 @@ export const kafkaSink = needingWholeLogin(
     destination: topicUrl,
     async open(settings, context) {
       // Loaded here, so that a config without Kafka pays nothing for it.
-      const { Producer } = await import("../kafka/producer.ts");
+      const { Producer } = await import("./producer.ts");
       return new Producer(settings, context, (event) => encode(event, settings.key));
     },
   }),

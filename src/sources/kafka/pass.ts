@@ -1,10 +1,10 @@
 // One pass over a topic, from given offsets to the ends that it had when the pass began.
-import { sleep } from "../base/clock.ts";
+import { sleep } from "../../base/clock.ts";
+import type { KafkaContext } from "../../kafka/connections.ts";
+import { KafkaError, refusal } from "../../kafka/errors.ts";
+import { type Edge, type Fetched, fetchBatches, listOffsets } from "../../kafka/requests.ts";
+import type { Layout, Topic } from "../../kafka/topic.ts";
 import { type Message, readBatches } from "./batches.ts";
-import type { KafkaContext } from "./connections.ts";
-import { KafkaError, refusal } from "./errors.ts";
-import { type Edge, type Fetched, fetchBatches, listOffsets } from "./requests.ts";
-import type { Layout, Topic } from "./topic.ts";
 
 /** By partition: the next offset to read. */
 export type Offsets = Record<number, number>;

@@ -1,8 +1,8 @@
 // From the bytes that a broker stores to the messages that a consumer may see.
 import { BATCH_HEAD, crc32c, IS_CONTROL, IS_TRANSACTIONAL, Reader, readRecordsBatch } from "@platformatic/kafka";
-import { explain } from "../base/errors.ts";
-import { KafkaError } from "./errors.ts";
-import type { Fetched } from "./requests.ts";
+import { explain } from "../../base/errors.ts";
+import { KafkaError } from "../../kafka/errors.ts";
+import type { Fetched } from "../../kafka/requests.ts";
 
 export interface Message {
   partition: number;

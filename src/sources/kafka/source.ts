@@ -1,5 +1,5 @@
-import { kafkaKeys, needingWholeLogin, topicUrl } from "../kafka/keys.ts";
-import { defineSource, feedKeys } from "./source.ts";
+import { kafkaKeys, needingWholeLogin, topicUrl } from "../../kafka/keys.ts";
+import { defineSource, feedKeys } from "../source.ts";
 
 const keys = {
   ...kafkaKeys,
@@ -20,7 +20,7 @@ export const kafkaSource = needingWholeLogin(
     },
     async open(settings, context) {
       // Loaded here, so that a config without Kafka pays nothing for it.
-      const { Consumer } = await import("../kafka/consumer.ts");
+      const { Consumer } = await import("./consumer.ts");
       return new Consumer(settings, context);
     },
   }),

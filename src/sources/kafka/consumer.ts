@@ -1,10 +1,11 @@
 // Reads a topic in pages. The offsets are the pages' cursor, so no consumer group is involved.
-import type { Item } from "../sources/entry.ts";
-import type { FeedSettings, Page, Poll, Source, SourceContext } from "../sources/source.ts";
-import type { KafkaSettings } from "./keys.ts";
+
+import type { KafkaSettings } from "../../kafka/keys.ts";
+import { type Layout, Topic } from "../../kafka/topic.ts";
+import type { Item } from "../entry.ts";
+import type { FeedSettings, Page, Poll, Source, SourceContext } from "../source.ts";
 import { itemOf } from "./message-item.ts";
 import { type Offsets, Pass } from "./pass.ts";
-import { type Layout, Topic } from "./topic.ts";
 
 const PAGE = { messages: 2000, bytes: 2_000_000 };
 
