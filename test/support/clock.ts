@@ -20,7 +20,8 @@ export class ManualClock {
   async advance(ms) {
     const end = this.time + ms;
     for (;;) {
-      await new Promise((resolve) => setImmediate(resolve));
+      // Twice, since what a timer sets going may itself wait for the next turn.
+      for (let turn = 0; turn < 2; turn++) await new Promise((resolve) => setImmediate(resolve));
       const [next] = [...this.timers].filter(({ due }) => due <= end).sort((a, b) => a.due - b.due);
       if (!next) break;
       this.timers.delete(next);
