@@ -46,6 +46,7 @@ export class Poller {
   /** A feed that has moved is due at once, whatever its old server said. */
   dueAt(id: FeedId, feed: FeedConfig, ignoreSchedule: boolean): number {
     const state = this.context.store.state(id);
+    if (ignoreSchedule && !state.quietUntil) return 0;
     if (state.address !== fingerprint(feed.origin.url)) return 0;
     // A schedule made under a clock that was ahead would silence the feed.
     if ((state.lastPoll ?? 0) > this.context.clock.now()) return 0;

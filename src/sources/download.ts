@@ -64,15 +64,20 @@ const ACCEPT =
   "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.8";
 
 export class Downloader {
+  private readonly scope: string;
+
   constructor(
     private readonly settings: DownloadSettings,
     private readonly context: SourceContext,
     private readonly accept = ACCEPT,
-  ) {}
+  ) {
+    const { url, secrets, shown } = context.address;
+    this.scope = secrets ? secureDigest(url) : fingerprint(shown);
+  }
 
   /** The stored validators, unless the feed has moved or it is time to do without them. */
   usable(stored: Validators | undefined): Validators | undefined {
-    if (stored?.scope !== this.scope()) return undefined;
+    if (stored?.scope !== this.scope) return undefined;
     const age = this.context.clock.now() - stored.askedAt;
     return age >= 0 && age < this.settings.refetch ? stored : undefined;
   }
@@ -89,7 +94,7 @@ export class Downloader {
       const digest = fingerprint(document.bytes);
       const unchanged = digest === known?.digest;
       const validators = {
-        scope: this.scope(),
+        scope: this.scope,
         etag: Headers.header(document.headers, "etag"),
         modified: Headers.header(document.headers, "last-modified"),
         digest,
@@ -138,11 +143,6 @@ export class Downloader {
   mask(text: string): string {
     const { secrets } = this.context.address;
     return secrets ? text.replace(secrets, MASK) : text;
-  }
-
-  private scope(): string {
-    const { url, secrets, shown } = this.context.address;
-    return secrets ? secureDigest(url) : fingerprint(shown);
   }
 
   private credentials(): Record<string, string> | undefined {
