@@ -84,7 +84,12 @@ export class HttpClient {
       };
       const finish = (cutOff: Error | undefined) => {
         release();
-        resolve({ status, headers: replyHeaders, body: Buffer.concat(chunks, received), cutOff });
+        resolve({
+          status,
+          headers: replyHeaders,
+          body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, received),
+          cutOff,
+        });
       };
       const release = this.watch(request, signal, fail);
 

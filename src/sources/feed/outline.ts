@@ -2,8 +2,8 @@
 import { findSpans } from "./spans.ts";
 import { isElement, tryStrictly, type XmlElement } from "./xml.ts";
 
-/** The whole text of each entry that is empty in the tree. */
-export type Pieces = Map<XmlElement, string>;
+/** The text of the entries that an empty element stands for: neighbours with the same start tag. */
+export type Pieces = Map<XmlElement, string[]>;
 
 /** Stands for an entry's insides. No feed can know it. */
 const MARKER = crypto.randomUUID().slice(-12);
@@ -20,18 +20,23 @@ export function parseOutline(text: string): { root: XmlElement; pieces: Pieces }
   const found = findSpans(text);
   if (found?.rootEnd === undefined || found.unfinished !== undefined) return undefined;
   if (/<!(?:ENTITY|ATTLIST)/.test(text.slice(0, found.rootStart))) return undefined;
+  const runs: string[][] = [];
   let outline = "";
   let at = 0;
-  for (const { name, inner, end } of found.spans) {
-    outline += `${text.slice(at, inner)}${MARKER}</${name}>`;
+  let lastTag = "";
+  for (const { name, start, inner, end } of found.spans) {
+    const tag = text.slice(start, inner);
+    if (tag !== lastTag || text.slice(at, start).trim()) {
+      outline += `${text.slice(at, inner)}${MARKER}</${name}>`;
+      runs.push([]);
+    }
+    runs.at(-1)?.push(text.slice(start, end));
+    lastTag = tag;
     at = end;
   }
   const root = tryStrictly(outline + text.slice(at));
   const marked = root ? findMarked(root, []) : [];
   // A lone Atom entry may have a <feed> or <rss> of some extension inside it.
-  if (root?.name !== found.rootName || marked.length !== found.spans.length) return undefined;
-  const pieces = found.spans.map(
-    ({ start, end }, index) => [marked[index] as XmlElement, text.slice(start, end)] as const,
-  );
-  return { root, pieces: new Map(pieces) };
+  if (root?.name !== found.rootName || marked.length !== runs.length) return undefined;
+  return { root, pieces: new Map(marked.map((element, index) => [element, runs[index] as string[]])) };
 }

@@ -66,15 +66,21 @@ export function readXmlFeed(
   const top = new Children(root, Scope.ofRoot(root, isAtom ? "atom" : "rss", base));
   const channel = top.inside("channel") ?? top;
   const entries = collectEntries(top, isAtom ? "entry" : "item", []);
-  checkEntryCount(entries.length);
 
   const feed = { isAtom, authors: channel.all(FEED_AUTHORS, authorOf) };
   // A file has no URL, so its relative links start from the site that it names.
   const site = base === undefined ? linkOf(channel)?.url : undefined;
   const scopeOf = ({ scope }: Child) => (!scope.base && site && hasScheme(site) ? scope.withBase(site) : scope);
+  const items: Item[] = [];
+  for (const entry of entries) {
+    const scope = scopeOf(entry);
+    for (const piece of pieces?.get(entry.element) ?? [undefined])
+      items.push(new XmlItem(entry.element, piece, scope, feed));
+    checkEntryCount(items.length);
+  }
   return {
     title: channel.first(TITLES, (child) => titleOf(child, isAtom)),
-    items: entries.map((entry) => new XmlItem(entry.element, pieces?.get(entry.element), scopeOf(entry), feed)),
+    items,
     ttl: Number(channel.first(["ttl"], trimmedText)) * MINUTE || undefined,
     complete,
   };
