@@ -66,4 +66,5 @@ const killedAt = performance.now();
 nodes[0].kill("SIGKILL");
 await until(sharedAmong(2));
 const takeover = secondsSince(killedAt);
+for (const node of nodes) node.kill("SIGKILL");
 report([first, steady], { [`a dead node's feeds move within 30 s (${takeover} s)`]: takeover <= 30 });
