@@ -56,6 +56,13 @@ test.each(
   expect(await read(spoil(rss(good, good)))).toMatchObject({ complete: true, titles: ["good", "good"] });
 });
 
+test("a well-formed entry that quotes a feed stays one entry", async () => {
+  const quoted = `<item>${good}</item><item>${good}</item>`;
+  const section = `<![CDATA[${quoted.replaceAll("]]>", "]]]]><![CDATA[>")}]]>`;
+  const { events } = await read(rss(`<description>${section}</description><guid>x</guid>`), { content: "html" });
+  expect(events).toEqual([{ id: "x", summary: quoted }]);
+});
+
 test("an Atom link left open takes nothing with it", async () => {
   const { events } = await read(atom('<link href="/a"><id>x</id><category term="c"><summary>s</summary>'));
   expect(events).toEqual([{ link: "https://example.org/a", id: "x", categories: ["c"], summary: "s" }]);
@@ -86,6 +93,11 @@ test.each(["<", "&", "<!--", "<![CDATA[", '<a b="', "<link>", " "])("a long run 
   const escaped = Bun.escapeHTML(run);
   const item = `<guid>x</guid><link rel="${escaped}"/><description>${escaped}</description>&${run}`;
   expect((await read(rss(item))).events).toMatchObject([{ id: "x" }]);
+});
+
+test("many empty scripts before a closing tag are no hang", async () => {
+  const html = `${"<script/>".repeat(500_000)}a</script>`;
+  expect((await read(rss(`<description><![CDATA[${html}]]></description>`))).events).toEqual([{ summary: "a" }]);
 });
 
 const nested = (depth) => "<a>".repeat(depth) + "</a>".repeat(depth);

@@ -57,7 +57,8 @@ class TextWriter implements TokenizerCallbacks {
   private hidesIfOpen = false;
   private tagStart = -1;
   private isTitle = false;
-  private unclosed: Set<string> | undefined;
+  /** Where the next closing tag of each name is, so that no stretch is searched twice. */
+  private closings: Map<string, number> | undefined;
   /** It takes half the time when it need not look for entities. */
   private readonly tokenizer = new Tokenizer({ recognizeSelfClosing: true, decodeEntities: false }, this);
 
@@ -75,7 +76,7 @@ class TextWriter implements TokenizerCallbacks {
     const text = bytes.toString("utf16le", 0, this.length * 2);
     this.html = "";
     this.units = REUSED_BUFFER;
-    this.unclosed = undefined;
+    this.closings = undefined;
     return text;
   }
 
@@ -143,12 +144,13 @@ class TextWriter implements TokenizerCallbacks {
   onprocessinginstruction(): void {}
 
   private isClosed(name: string, from: number): boolean {
-    if (this.unclosed?.has(name)) return false;
-    const closingTag = new RegExp(`</${name}`, "gi");
-    closingTag.lastIndex = from;
-    if (closingTag.test(this.html)) return true;
-    this.unclosed = (this.unclosed ?? new Set()).add(name);
-    return false;
+    this.closings ??= new Map();
+    if ((this.closings.get(name) ?? -1) < from) {
+      const closingTag = new RegExp(`</${name}`, "gi");
+      closingTag.lastIndex = from;
+      this.closings.set(name, closingTag.exec(this.html)?.index ?? Infinity);
+    }
+    return this.closings.get(name) !== Infinity;
   }
 
   private separate(role: Role | undefined): void {

@@ -18,7 +18,7 @@ function findMarked(element: XmlElement, found: XmlElement[]): XmlElement[] {
 /** Returns undefined unless all that lies around the entries is well-formed, and has no bearing on their text. */
 export function parseOutline(text: string): { root: XmlElement; pieces: Pieces } | undefined {
   const found = findSpans(text);
-  if (found?.rootEnd === undefined || found.unfinished !== undefined) return undefined;
+  if (found?.rootEnd === undefined || found.unfinished !== undefined || found.guessed) return undefined;
   if (/<!(?:ENTITY|ATTLIST)/.test(text.slice(0, found.rootStart))) return undefined;
   const runs: string[][] = [];
   let outline = "";

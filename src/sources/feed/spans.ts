@@ -38,7 +38,7 @@ function scan(
   text: string,
   writtenRoot: string,
   from: number,
-): { boundaries: Boundary[]; rootEnd: number | undefined } {
+): { boundaries: Boundary[] } & Pick<Spans, "rootEnd" | "guessed"> {
   const rootName = writtenRoot.toLowerCase();
   const localEntryName = rootName.endsWith("feed") ? "entry" : "item";
   const prefixed = rootName.slice(0, rootName.indexOf(":") + 1) + localEntryName;
@@ -53,6 +53,7 @@ function scan(
   // A section in the channel is bounded by the first entry's start, and one in an entry by that entry's end.
   let entryEdge = finder(text, `<${localEntryName}`);
   let rootEnd: number | undefined;
+  let guessed = false;
   TOKENS.lastIndex = from;
   for (let match = TOKENS.exec(text); match; match = TOKENS.exec(text)) {
     const [token, slash, name, closedRoot] = match;
@@ -73,10 +74,11 @@ function scan(
       const [end, next] = [section.end(TOKENS.lastIndex), section.next(TOKENS.lastIndex)];
       // An end that comes only after an entry's edge, and after another start, belongs to that other section.
       const unclosed = end === Infinity || (next < end && entryEdge(match.index) < next);
-      if (!unclosed) TOKENS.lastIndex = end;
+      if (unclosed) guessed = true;
+      else TOKENS.lastIndex = end;
     }
   }
-  return { boundaries, rootEnd };
+  return { boundaries, rootEnd, guessed };
 }
 
 /** The stretch of each entry, and where an entry begins that never ends. */
@@ -111,12 +113,14 @@ export interface Spans {
   spans: Span[];
   /** Where an entry begins that never ends. */
   unfinished: number | undefined;
+  /** A CDATA section or comment was taken to be left open. In a well-formed document, it only quotes a feed. */
+  guessed: boolean;
 }
 
 /** Returns undefined if the text holds no feed. */
 export function findSpans(text: string): Spans | undefined {
   const root = findRoot(text);
   if (!root) return undefined;
-  const { boundaries, rootEnd } = scan(text, root.name, root.start);
-  return { rootName: root.name, rootStart: root.start, rootEnd, ...pairUp(boundaries) };
+  const { boundaries, ...rest } = scan(text, root.name, root.start);
+  return { rootName: root.name, rootStart: root.start, ...rest, ...pairUp(boundaries) };
 }
