@@ -59,6 +59,15 @@ test("check --connect reports each feed and sink, and sends nothing", async () =
   expect([code, hec.envelopes]).toEqual([1, []]);
 });
 
+test("check --connect reports a limit that is passed inside an entry", async () => {
+  const app = project('[[feed]]\nurl = "feed.xml"');
+  app.write("feed.xml", rssFeed("A").replace("</item>", `${"<a>".repeat(300)}${"</a>".repeat(300)}</item>`));
+  expect(await app.command("check", "--connect")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("nesting limit"),
+  });
+});
+
 test("check --connect still fails when nobody reads its output", async () => {
   const app = project(feedBlock(startSite(), "gone"));
   // The wait lets the reader end before the first line is written.

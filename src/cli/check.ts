@@ -20,6 +20,8 @@ const report = (line: string) => writeOut(`${line}\n`).catch(() => {});
 async function tryFeed(feed: FeedConfig, folder: string): Promise<string> {
   let count = 0;
   await dryRun(feed, services, folder, async ({ items = [] }) => {
+    // An entry is held to the limits only when it is read.
+    for (const item of items) await item.read();
     count = items.length;
     return false;
   });
