@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { MINUTE, SECOND } from "../../src/base/clock.ts";
 import { numbered } from "../support/feeds.ts";
 import { coded } from "./model-hec.ts";
-import { feedBlock, hecBlock, Rig, startWith } from "./rig.ts";
+import { feedBlock, hecBlock, Rig, startWith, UNCHANGED } from "./rig.ts";
 
 const down = ({ hec }) => Object.assign(hec, { intercept: () => coded(503, 9) });
 const up = ({ hec }) => Object.assign(hec, { intercept: () => undefined });
@@ -203,4 +203,19 @@ test("an unreadable record that a poll meets is reported as damage", async () =>
   await rig.until(rig.store.database.write([{ table: "listing", feed: 1, key: "", value: "[{" }]));
   rig.feeds.news = ["b"];
   expect(await rig.until(rig.store.database.failed.catch(String))).toContain("is damaged");
+});
+
+test.each([
+  ["waits for a later write", (rig) => rig.kill(), 1],
+  ["is written within a second", (rig) => rig.run(SECOND).then(() => rig.kill()), 2],
+  ["is written at a stop", (rig) => rig.stop(), 2],
+])("a poll that finds nothing %s", async (_, end, polls) => {
+  const rig = await startWith(["a"]);
+  rig.feeds.news = UNCHANGED;
+  await rig.run(Date.parse(rig.status().feeds[0].next_poll) - rig.clock.now());
+  expect(rig.status().feeds[0]).toMatchObject({ polls: 2, failures: 0 });
+  await end(rig);
+  // Without the feed, so that it is not polled again.
+  await rig.start(feedBlock("other") + hecBlock());
+  expect(rig.store.state(1).polls).toBe(polls);
 });

@@ -18,6 +18,9 @@ export const feedBlock = (path, keys = "", name = path) =>
 export const hecBlock = (keys = "health_events = false", name = "splunk", port = 8088) =>
   `[sink.${name}]\ntype = "hec"\nurl = "http://127.0.0.1:${port}"\ntoken = "the-rig-token"\n${keys}\n`;
 
+/** In place of a feed's entries, it makes the feed answer 304. */
+export const UNCHANGED = Symbol();
+
 export class Rig {
   clock = new ManualClock();
   hec = new ModelHec(this.clock);
@@ -125,7 +128,8 @@ export class Rig {
     if (request.method === "POST") return this.hec.answer(request, signal, () => !life.dead);
     const feed = this.feeds[request.url.pathname.slice(1)];
     const entries = typeof feed === "function" ? feed() : feed;
-    return entries ? reply(200, rssFeed(entries)) : reply(404, "no such feed");
+    if (entries === UNCHANGED) return reply(304, "");
+    return entries ? reply(200, rssFeed(entries), { etag: '"1"' }) : reply(404, "no such feed");
   }
 }
 

@@ -1,5 +1,6 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { DAY } from "../../src/base/clock.ts";
+import { afterTest } from "../support/cleanup.ts";
 import { rssFeed } from "../support/feeds.ts";
 import { watch } from "./harness.ts";
 
@@ -69,4 +70,13 @@ test("state follows a renamed feed, and a moved one", async () => {
   expect(events).toMatchObject([{ change: "updated", entry_key: first.entry_key }]);
   await feed.configure('name = "other"', "other.xml");
   expect(await feed.list("a")).toEqual(["new a"]);
+});
+
+test("an entry that is served as before is not parsed again", async () => {
+  const feed = await watch();
+  await feed.list("kept", "edited");
+  const parse = spyOn(Bun.XML, "parse");
+  afterTest(() => parse.mockRestore());
+  expect(await feed.list("fresh", "kept", { title: "edited", text: "other" })).toEqual(["updated edited", "new fresh"]);
+  expect(parse.mock.calls.join().match(/(?<=<title>)(?:fresh|kept|edited)/g)).toEqual(["fresh", "edited"]);
 });

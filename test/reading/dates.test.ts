@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import * as fc from "fast-check";
 import { parseDate } from "../../src/sources/feed/dates.ts";
 import { project } from "../support/binary.ts";
 import { rssFeed } from "../support/feeds.ts";
@@ -25,6 +26,24 @@ test.each([
   "2026-05-14 08:00:00 +0000 UTC",
   "20260514T080000Z",
 ])("%s is read", (written) => expect(parseDate(written)).toBe(Date.UTC(2026, 4, 14, 8)));
+
+test("the standard spellings are read as the general reader reads them", () => {
+  const dates = fc.date({ min: new Date("1000-01-01"), max: new Date("2999-12-31"), noInvalidDate: true });
+  const offsets = fc.stringMatching(/^[+-]0\d$/);
+  const agree = (date, offset, weekday) => {
+    const [iso, rfc] = [date.toISOString(), weekday + date.toUTCString().slice(3)];
+    const spellings = [
+      iso,
+      iso.replace(/\.\d+/, ""),
+      iso.replace("Z", `${offset}:00`),
+      rfc,
+      rfc.replace("GMT", `${offset}00`),
+    ];
+    // A leading space leaves a date to the general reader.
+    for (const written of spellings) expect(parseDate(written)).toBe(parseDate(` ${written}`) ?? "a date");
+  };
+  fc.assert(fc.property(dates, offsets, fc.constantFrom("Mon", "Thu", "Sun"), agree), { seed: 1, numRuns: 1000 });
+});
 
 test("two-digit years turn at 50", () => {
   expect(["1 Jan 49", "1 Jan 50"].map(parseDate)).toEqual([Date.UTC(2049, 0), Date.UTC(1950, 0)]);
