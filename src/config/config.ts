@@ -38,8 +38,10 @@ export const topKeys = {
   max_queue: size
     .prefault("2GB")
     .describe("Per sink. Above it, feeds that have events waiting there are not polled. Nothing is dropped."),
-  log_level: choice(LOG_LEVELS).default("info").describe("The least level that is logged."),
-  log_format: choice(["text", "json"]).default("text").describe("The form of log lines."),
+  log_level: choice(LOG_LEVELS)
+    .default("info")
+    .describe("The least level that is logged: `debug`, `info`, `warn` or `error`."),
+  log_format: choice(["text", "json"]).default("text").describe("The form of log lines: `text` or `json`."),
 };
 
 export type TopSettings = z.output<z.ZodObject<typeof topKeys>>;

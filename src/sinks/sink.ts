@@ -90,7 +90,7 @@ export const sinkKeys = {
 export const logStoreKeys = {
   timestamp: choice(["observed", "entry"])
     .default("observed")
-    .describe("The event's time: when feedpipe saw it, or the entry's own date, never later than that."),
+    .describe("The event's time: when it was `observed`, or with `entry` its own date, never later than that."),
   health_events: z.boolean().default(true).describe("Whether the sink gets `failing`, `recovered` and `alive` events."),
 };
 

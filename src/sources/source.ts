@@ -94,12 +94,16 @@ export const feedKeys = {
     .describe('What the first poll sends: `"all"`, `"none"` or the newest N. The rest counts as seen.'),
   updates: choice(["text", "any", "none"])
     .default("text")
-    .describe("What sends a known entry again: a changed title or visible text, any changed field, or nothing."),
+    .describe(
+      "What sends a known entry again: a changed title or visible text (`text`), `any` changed field, or `none`.",
+    ),
   ignore_params: z
     .array(text)
     .default([])
     .describe("Query parameters that do not count when ids and links are compared, besides tracking ones."),
-  content: choice(["text", "html", "none"]).default("text").describe("The form of `summary` and `content`."),
+  content: choice(["text", "html", "none"])
+    .default("text")
+    .describe("The form of `summary` and `content`: `text`, `html` or `none`."),
   format: choice(["json", "xml"])
     .default("json")
     .describe("With `xml`, the event is the entry's own XML, as a string."),
