@@ -2,11 +2,12 @@
 import { unusedPort } from "../test/support/servers.ts";
 import { startFleet } from "./support/feeds.ts";
 import { startHec } from "./support/hec.ts";
-import { cpuSeconds, residentMegabytes } from "./support/process.ts";
+import { cpuSeconds, residentMegabytes, watchMemory } from "./support/process.ts";
 import { project, report, secondsSince, until } from "./support/runner.ts";
 
 const [MINUTES, FEEDS] = [Number(process.argv[2] ?? 30), Number(process.argv[3] ?? 100_000)];
 const SAMPLES = 6;
+const RELOADS = 5;
 
 const [fleet, hec, port] = [startFleet(FEEDS), startHec(), unusedPort()];
 const app = project(`listen = "127.0.0.1:${port}"\n${fleet.block}${hec.block}`);
@@ -52,16 +53,23 @@ const { news } = fleet;
 await until(() => hec.distinct() >= news, 10);
 
 console.log(`check ${await app.time("check")} s, status ${await app.time("status")} s`);
-const reloadedAt = performance.now();
-daemon.kill("SIGHUP");
-await Bun.sleep(50);
-const polls = await get("/readyz").then(() => fleet.polls);
-await until(() => fleet.polls > polls + 100);
-console.log(`reload ${secondsSince(reloadedAt)} s, peak ${residentMegabytes(daemon.pid, "VmHWM")} MB`);
+const reloads = [];
+while (reloads.length < RELOADS) {
+  const [reloadedAt, peakMemory] = [performance.now(), watchMemory(daemon.pid, "VmRSS")];
+  daemon.kill("SIGHUP");
+  await Bun.sleep(50);
+  const polls = await get("/readyz").then(() => fleet.polls);
+  await until(() => fleet.polls > polls + 100);
+  const seconds = secondsSince(reloadedAt);
+  await Bun.sleep(5000);
+  reloads.push({ "reload s": seconds, "peak MB": peakMemory() });
+}
+console.table(reloads);
 
 report(rows, {
   "no poll is 5 s late": rows.every((row) => row["over 5 s late"] === 0),
   [`peak RSS is 400 MB or less (${peak})`]: peak <= 400,
   "memory does not grow after the first round": rows.at(-1)["least MB"] <= rows[1]["least MB"] * 1.1,
+  "memory does not grow with reloads": reloads.slice(2).every((one) => one["peak MB"] <= reloads[1]["peak MB"] * 1.1),
   "nothing is repeated": hec.repeats + hec.changedIds === 0,
 });

@@ -2,6 +2,7 @@
 import { version } from "../../package.json";
 import { every } from "../base/clock.ts";
 import { EXIT, explain } from "../base/errors.ts";
+import { collectInReload } from "../base/garbage.ts";
 import { plural } from "../base/text.ts";
 import type { Config, TopSettings } from "../config/config.ts";
 import { loadConfig } from "../config/load.ts";
@@ -94,7 +95,7 @@ class Daemon implements Probes {
 
   /** Reloads take turns, and wait for the start. */
   reloadSoon(): void {
-    this.reloads = this.reloads.then(() => this.reload());
+    this.reloads = this.reloads.then(() => this.reload()).then(collectInReload);
   }
 
   private async reload(): Promise<void> {
@@ -105,6 +106,7 @@ class Daemon implements Probes {
     try {
       const next = loadConfig(this.file);
       if (!Bun.deepEquals(next.state, this.config.state)) throw new Error("the state can move only with a restart");
+      collectInReload();
       await this.adopt(next);
       // The engine that took the config has lost its feeds meanwhile.
       if (this.started !== started) return this.reloadSoon();

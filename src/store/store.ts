@@ -1,8 +1,8 @@
 import type { BatchLimits, NewEvent, Origin, Verdict } from "../base/event.ts";
+import { Garbage } from "../base/garbage.ts";
 import { redact } from "../telemetry/secrets.ts";
 import type { StoredEvent } from "./chunks.ts";
 import { Database, type DatabaseOptions } from "./database.ts";
-import { Garbage } from "./garbage.ts";
 import { packFolder, packMark, type StoredFolder, type StoredMark, unpackFolder, unpackMark } from "./marks.ts";
 import { type Lane, Queue } from "./queue.ts";
 import { Registry, type SinkRef } from "./registry.ts";

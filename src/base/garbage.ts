@@ -20,3 +20,8 @@ export class Garbage {
     if (++this.documents % DOCUMENTS === 0) Bun.gc(false);
   }
 }
+
+/** Reading a config leaves about its own size behind, and so does the config that it replaces. */
+export function collectInReload(): void {
+  Bun.gc(true);
+}
