@@ -4,6 +4,8 @@
 const BACKLOG_BYTES = 32_000_000;
 /** With many feeds the live heap is large, and a first round reads them all at full speed. */
 const DOCUMENTS = 200;
+/** What was in flight during a quick collection is freed only by a full one. */
+const DOCUMENTS_FOR_FULL = 25 * DOCUMENTS;
 
 export class Garbage {
   private bytes = 0;
@@ -17,7 +19,7 @@ export class Garbage {
   }
 
   afterDocument(): void {
-    if (++this.documents % DOCUMENTS === 0) Bun.gc(false);
+    if (++this.documents % DOCUMENTS === 0) Bun.gc(this.documents % DOCUMENTS_FOR_FULL === 0);
   }
 }
 
