@@ -63,6 +63,21 @@ test("a well-formed entry that quotes a feed stays one entry", async () => {
   expect(events).toEqual([{ id: "x", summary: quoted }]);
 });
 
+const escaped = "a &lt;b&gt;bold&lt;/b&gt; word";
+const atomFields = `<id>x</id><link href="/a"/><summary type="html">${escaped}</summary>`;
+test.each([
+  `<rss><channel><entry>${atomFields}</entry></channel></rss>`,
+  `<rss><channel><entry xmlns="http://www.w3.org/2005/Atom">${atomFields}</entry></channel></rss>`,
+  `<rss><channel><title>R&D</title><entry>${atomFields}</entry></channel></rss>`,
+  `<feed xmlns="http://www.w3.org/2005/Atom"><item><guid>x</guid><link>/a</link><description>${escaped}</description></item></feed>`,
+])("the other format's entries are read: %s", async (document) => {
+  expect((await read(document)).events).toEqual([{ id: "x", link: "https://example.org/a", summary: "a bold word" }]);
+});
+
+test("half of such an entry is not sent", async () => {
+  expect(await read("<rss><channel><entry><id>x</id><summary>ha")).toMatchObject({ complete: false, events: [] });
+});
+
 test("an Atom link left open takes nothing with it", async () => {
   const { events } = await read(atom('<link href="/a"><id>x</id><category term="c"><summary>s</summary>'));
   expect(events).toEqual([{ link: "https://example.org/a", id: "x", categories: ["c"], summary: "s" }]);

@@ -44,12 +44,14 @@ class XmlItem implements Item {
   }
 }
 
+const ENTRY_NAMES = { atom: ["entry", "atom:entry"], rss: ["item", "rss:item"] };
+
 /** Entries belong directly in the channel or the root, but publishers also wrap them, or leave a sibling open. */
-function collectEntries(children: Children, entryName: string, found: Child[]): Child[] {
+function collectEntries(children: Children, names: string[], found: Child[]): Child[] {
   for (const child of children.list) {
-    if (child.name === entryName || child.name === `rss:${entryName}`) found.push(child);
+    if (names.includes(child.name)) found.push(child);
     else if (child.element.children.length > 0 && !child.name.includes(":")) {
-      collectEntries(new Children(child.element, child.scope), entryName, found);
+      collectEntries(new Children(child.element, child.scope), names, found);
     }
   }
   return found;
@@ -62,12 +64,15 @@ export function readXmlFeed(
   pieces?: Pieces,
 ): FeedDocument {
   const root = localName(served.name) === "entry" ? { name: "feed", attributes: {}, children: [served] } : served;
-  const isAtom = localName(root.name) === "feed";
-  const top = new Children(root, Scope.ofRoot(root, isAtom ? "atom" : "rss", base));
+  const [format, other] = localName(root.name) === "feed" ? (["atom", "rss"] as const) : (["rss", "atom"] as const);
+  const top = new Children(root, Scope.ofRoot(root, format, base));
   const channel = top.inside("channel") ?? top;
-  const entries = collectEntries(top, isAtom ? "entry" : "item", []);
+  const own = collectEntries(top, ENTRY_NAMES[format], []);
+  // Some feeds list the other format's entries. Those are not cut out singly, so the tree must hold them whole.
+  const borrows = own.length === 0 && complete && !pieces?.size;
+  const entries = borrows ? collectEntries(top, ENTRY_NAMES[other], []) : own;
 
-  const feed = { isAtom, authors: channel.all(FEED_AUTHORS, authorOf) };
+  const feed = { isAtom: (borrows ? other : format) === "atom", authors: channel.all(FEED_AUTHORS, authorOf) };
   // A file has no URL, so its relative links start from the site that it names.
   const site = base === undefined ? linkOf(channel)?.url : undefined;
   const scopeOf = ({ scope }: Child) => (!scope.base && site && hasScheme(site) ? scope.withBase(site) : scope);
@@ -79,7 +84,7 @@ export function readXmlFeed(
     checkEntryCount(items.length);
   }
   return {
-    title: channel.first(TITLES, (child) => titleOf(child, isAtom)),
+    title: channel.first(TITLES, (child) => titleOf(child, format === "atom")),
     items,
     ttl: Number(channel.first(["ttl"], trimmedText)) * MINUTE || undefined,
     complete,
